@@ -1,0 +1,123 @@
+"""A session as clients see it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from events_app.types.base import Count, Wire
+from events_app.types.messages import Draft, Message
+from events_app.types.requests import Request
+
+# safe: read-only. ask: asks before edits and commands. allow-all: never asks.
+PermissionMode = Literal["safe", "ask", "allow-all"]
+ThinkingLevel = Literal["off", "low", "medium", "high", "xhigh", "max"]
+NameSource = Literal["first_message", "generated", "user"]
+
+
+class Usage(Wire, frozen=True):
+    """What one turn used. In a `usage_update`, `inputTokens` is the size of the context."""
+
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_tokens: Count | None = None
+    cache_creation_tokens: Count | None = None
+    cost_usd: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+    context_window: Count | None = None
+
+
+class TokenUsage(Wire, frozen=True):
+    """A session's usage: output and cost add up, the others hold their latest value."""
+
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+    context_tokens: int
+    cost_usd: float
+    cache_read_tokens: int | None = None
+    cache_creation_tokens: int | None = None
+    context_window: int | None = None
+
+
+NO_USAGE = TokenUsage(0, 0, 0, 0, 0.0)
+
+
+class BranchPoint(Wire, frozen=True):
+    """Where a session was branched off, with what a runner needs to fork the provider's conversation."""
+
+    session_id: str
+    message_id: str
+    sdk_session_id: str | None = None
+    sdk_message_id: str | None = None
+    sdk_turn_anchor: str | None = None
+
+
+class Session(Wire, frozen=True):
+    id: str
+    workspace_id: str
+    name: str
+    created_at: int
+    created_by: str
+    head_seq: int
+    is_processing: bool
+    is_flagged: bool
+    is_archived: bool
+    session_status: str
+    labels: list[str]
+    last_message_at: int
+    token_usage: TokenUsage
+    permission_mode: PermissionMode
+    # Whether a request is open, and how many user messages wait.
+    needs_you: bool
+    waiting_count: int
+    # These two are the reader's own, and no part of the log.
+    has_unread: bool
+    last_read_message_id: str | None = None
+
+    name_source: NameSource | None = None
+    is_regenerating_title: bool = False
+    # The start of the latest prompt or final answer.
+    preview: str | None = None
+    last_final_message_id: str | None = None
+    turn_id: str | None = None
+    archived_at: int | None = None
+    project_id: str | None = None
+    connection: str | None = None
+    connection_owner: str | None = None
+    model: str | None = None
+    thinking_level: ThinkingLevel | None = None
+    working_directory: str | None = None
+    # Absent: all that the runner is configured with.
+    enabled_source_slugs: list[str] | None = None
+    sdk_session_id: str | None = None
+    branched_from: BranchPoint | None = None
+    shared_url: str | None = None
+    shares_tools: bool = False
+
+
+class TurnSettings(Wire, frozen=True):
+    """What a runner needs to know of the session when a turn starts."""
+
+    permission_mode: PermissionMode
+    model: str | None = None
+    thinking_level: ThinkingLevel | None = None
+    working_directory: str | None = None
+    enabled_source_slugs: list[str] | None = None
+    sdk_session_id: str | None = None
+    # Set until the branch has a provider session of its own.
+    branched_from: BranchPoint | None = None
+    needs_title: bool = False
+
+
+class Snapshot(Wire, frozen=True):
+    """The state at exactly `seq`, whose event has this `timestamp`."""
+
+    session_id: str
+    seq: int
+    timestamp: int
+    session: Session
+    messages: list[Message]
+    has_more: bool
+    queue: list[Message]
+    drafts: list[Draft]
+    requests: list[Request]
+    reset: bool = False
