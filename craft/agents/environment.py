@@ -1,0 +1,42 @@
+"""What an agent must not get at: the server's secrets, and its data folder."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+_SECRET_PREFIXES = ("CRAFT_", "DJANGO_")
+_SECRET_NAMES = frozenset({"DATABASE_URL", "REDIS_URL", "PGPASSWORD", "PGPASSFILE"})
+
+
+def agent_environment() -> dict[str, str]:
+    """The user's environment, which holds the agent's own keys, without anything of ours."""
+    return {name: value for name, value in os.environ.items() if not _is_ours(name)}
+
+
+def forget_secrets() -> None:
+    """Takes them out of this process's environment, for SDKs that hand all of it to their program."""
+    protected_folders()
+    for name in list(filter(_is_ours, os.environ)):
+        del os.environ[name]
+
+
+@cache
+def protected_folders() -> tuple[Path, ...]:
+    """The folders that file tools are denied, in every permission mode."""
+    folders = (os.environ.get("CRAFT_DATA_DIR"), user_data_path("craft-sessions"))
+    return tuple(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders if folder))
+
+
+def is_protected(path: str | Path, directory: Path) -> bool:
+    """Whether a tool's path, taken from its working directory and through any links, is in such a folder."""
+    try:
+        target = (directory / Path(path).expanduser()).resolve()
+    except (OSError, RuntimeError, ValueError):
+        return True  # Nobody can tell where it leads.
+    return any(target.is_relative_to(folder) for folder in protected_folders())
+
+
+def _is_ours(name: str) -> bool:
+    return name.startswith(_SECRET_PREFIXES) or name in _SECRET_NAMES
