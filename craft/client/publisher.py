@@ -1,0 +1,222 @@
+"""Delivers one generation's AgentEvents exactly once, and keeps its lease."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from craft.client.link import Link, logger
+from craft.client.wire import encode
+from events_app.types.agent_events import AgentEvent, Complete, Delta, Info
+from events_app.types.base import JsonObject
+from events_app.types.calls import Published
+from events_app.types.limits import KIB, MIB
+from events_app.types.refusals import Refusal
+
+Event = AgentEvent | JsonObject
+
+GATHER_SECONDS = 0.04
+MAX_GATHERED_CHARS = 64 * KIB
+MAX_BATCH_EVENTS = 1_000
+MAX_BATCH_BYTES = 1 * MIB
+MAX_BUFFER_BYTES = 8 * MIB
+
+# These find fault with what was sent. Any other refusal means that nothing more can be published.
+_ABOUT_EVENTS = frozenset(
+    {"invalid_event", "invalid_json", "too_deep", "too_large", "limit_exceeded", "internal_error"}
+)
+
+
+class _Unacked(NamedTuple):
+    event: Event
+    data: Raw
+    is_notice: bool = False
+
+
+class Publisher:
+    """One request is in flight at a time. An event keeps its bytes and its index from its first sending."""
+
+    def __init__(
+        self,
+        link: Link,
+        session_id: str,
+        generation: int,
+        lease_seconds: float,
+        on_refused: Callable[[Event], None],
+        on_turn_end: Callable[[], None],
+        on_lost: Callable[[], None],
+    ) -> None:
+        self._link = link
+        self._params = {"sessionId": session_id, "generation": generation}
+        self._renew_seconds = lease_seconds / 4
+        self._on_refused, self._on_turn_end, self._on_lost = on_refused, on_turn_end, on_lost
+        self._index = 0
+        self._unacked: deque[_Unacked] = deque()
+        self._unacked_bytes = 0
+        # The run of deltas that will become the next event.
+        self._first_delta: Delta | None = None
+        self._pieces: list[str] = []
+        self._gathered_chars = 0
+        # How many events must go one by one, to find the one that spoiled their batch.
+        self._suspects = 0
+        self._holds_lease = True
+        self._is_lost = False
+        self._acked = asyncio.Event()
+        self._nap: asyncio.Future[None] | None = None
+        self._is_gathering = False
+        self._pump = asyncio.create_task(self._run())
+
+    def add(self, event: Event) -> None:
+        if self._is_lost:
+            return
+        if isinstance(event, Delta):
+            self._gather(event)
+        else:
+            self._seal()
+            self._keep(event)
+        if self._pump.done():
+            self._pump = asyncio.create_task(self._run())
+        elif self._unacked or not self._is_gathering:
+            self._wake()
+
+    async def room(self) -> None:
+        while self._unacked_bytes > MAX_BUFFER_BYTES:
+            await self._next_ack()
+
+    async def flush(self) -> None:
+        while self._unacked or self._pieces:
+            await self._next_ack()
+
+    def release_lease(self) -> None:
+        self._holds_lease = False
+        self._wake()
+
+    def abandon(self) -> None:
+        self._is_lost = True
+        self._pump.cancel()
+        self._unacked.clear()
+        self._pieces.clear()
+        self._unacked_bytes = 0
+        self._acked.set()
+
+    def _gather(self, delta: Delta) -> None:
+        first = self._first_delta
+        if not (
+            first
+            and type(first) is type(delta)
+            and first.turn_id == delta.turn_id
+            and first.parent_tool_use_id == delta.parent_tool_use_id
+        ):
+            self._seal()
+            self._first_delta = delta
+        self._pieces.append(delta.text)
+        self._gathered_chars += len(delta.text)
+        if self._gathered_chars > MAX_GATHERED_CHARS:
+            self._seal()
+
+    def _seal(self) -> None:
+        if self._first_delta:
+            self._keep(replace(self._first_delta, text="".join(self._pieces)))  # type: ignore[arg-type]
+            self._first_delta, self._pieces, self._gathered_chars = None, [], 0
+
+    def _keep(self, event: Event) -> None:
+        data = Raw(encode(event))
+        self._unacked.append(_Unacked(event, data))
+        self._unacked_bytes += len(data)
+
+    async def _run(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._unacked or self._pieces or self._holds_lease:
+            if not (self._unacked or self._pieces):
+                await self._sleep(self._renew_seconds)
+            self._seal()
+            next_window = loop.time() + GATHER_SECONDS
+            ends_in_text = bool(self._unacked) and isinstance(self._unacked[-1].event, Delta)
+            if self._unacked or self._holds_lease:
+                await self._send()
+            if ends_in_text and not self._unacked:
+                self._is_gathering = True
+                await self._sleep(next_window - loop.time())
+                self._is_gathering = False
+
+    async def _send(self) -> None:
+        batch = self._batch()
+        params = {**self._params, "index": self._index, "events": batch}
+        try:
+            ack = await self._link.call("agentPublish", params, Published)
+        except Refusal as refusal:
+            self._recover(refusal, len(batch))
+        except OSError:
+            self._on_lost()
+        else:
+            for _ in range(min(ack.next_index - self._index, len(batch))):
+                self._unacked_bytes -= len(self._unacked.popleft().data)
+                self._suspects = max(self._suspects - 1, 0)
+            self._index = ack.next_index
+            if ack.turn_ended:
+                self._on_turn_end()
+        self._acked.set()
+
+    def _batch(self) -> list[Raw]:
+        batch: list[Raw] = []
+        size = 0
+        for unacked in islice(self._unacked, 1 if self._suspects else MAX_BATCH_EVENTS):
+            size += len(unacked.data)
+            if batch and size > MAX_BATCH_BYTES:
+                break
+            batch.append(unacked.data)
+        return batch
+
+    def _recover(self, refusal: Refusal, sent: int) -> None:
+        """A refused request used up no index, so its events may still be changed."""
+        if refusal.code == "index_gap":
+            # The server has gone back to a backup, and what it had acknowledged since is gone.
+            self._index = refusal.details["nextIndex"]
+        elif refusal.code not in _ABOUT_EVENTS:
+            self._on_lost()
+        elif "position" in refusal.details or sent == 1:
+            self._withdraw(refusal.details.get("position", 0), refusal)
+        else:
+            self._suspects = sent
+
+    def _withdraw(self, position: int, refusal: Refusal) -> None:
+        """Leaves a notice in the event's place, so that nothing goes missing unseen."""
+        refused = self._unacked[position]
+        del self._unacked[position]
+        self._unacked_bytes -= len(refused.data)
+        logger.warning("The server refused an event (%s).", refusal.code)
+        if refused.is_notice:
+            return
+        notices: list[AgentEvent] = [Info(f"One of the agent's events was refused. {refusal}", "warning")]
+        if is_complete(refused.event):
+            notices.append(Complete())
+        for notice in reversed(notices):
+            data = Raw(encode(notice))
+            self._unacked.insert(position, _Unacked(notice, data, is_notice=True))
+            self._unacked_bytes += len(data)
+        self._on_refused(refused.event)
+
+    async def _next_ack(self) -> None:
+        self._acked.clear()
+        await self._acked.wait()
+
+    async def _sleep(self, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        self._nap = loop.create_future()
+        alarm = loop.call_later(seconds, self._wake)
+        try:
+            await self._nap
+        finally:
+            alarm.cancel()
+
+    def _wake(self) -> None:
+        if self._nap and not self._nap.done():
+            self._nap.set_result(None)
+
+
+def is_complete(event: Event) -> bool:
+    return event.get("type") == "complete" if isinstance(event, dict) else isinstance(event, Complete)

@@ -1,0 +1,81 @@
+"""The HTTP API, with the same refusals as the socket."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+
+from craft.client.address import Address, Unreachable, backoff
+from craft.client.wire import encode
+from events_app.types.refusals import RETRYABLE, ErrorBody, Refusal
+
+if TYPE_CHECKING:
+    import httpx
+
+T = TypeVar("T")
+
+
+class Page(msgspec.Struct, Generic[T]):
+    results: list[T]
+    next: str | None = None
+
+
+class Rest:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+
+    async def request(self, method: str, path: str, body: Any = None) -> bytes:
+        import httpx
+
+        content = None if body is None else encode(body)
+        try:
+            response = await self._http.request(method, self.address.url + path, content=content)
+        except (httpx.TransportError, httpx.InvalidURL) as error:
+            raise self.address.unreachable(error) from None
+        if response.is_success:
+            return response.content
+        try:
+            problem = msgspec.json.decode(response.content, type=ErrorBody)
+        except msgspec.DecodeError:
+            raise Unreachable(f"{self.address.url} answered with HTTP {response.status_code}.") from None
+        refusal = Refusal(problem.code, problem.message)
+        refusal.details = problem.details or {}
+        raise refusal
+
+    async def get(self, path: str, *, patient: bool = False) -> bytes:
+        """A patient caller waits for a server that is away."""
+        pauses = backoff()
+        while True:
+            try:
+                return await self.request("GET", path)
+            except (Unreachable, Refusal) as error:
+                if not patient or (isinstance(error, Refusal) and error.code not in RETRYABLE):
+                    raise
+            await asyncio.sleep(next(pauses))
+
+    async def pages(
+        self, path: str, kind: type[T], query: str = "", *, patient: bool = False
+    ) -> AsyncIterator[T]:
+        while True:
+            body = await self.get(f"{path}?{query}", patient=patient)
+            page: Page[T] = msgspec.json.decode(body, type=Page[kind])  # type: ignore[valid-type]
+            for result in page.results:
+                yield result
+            if not page.next:
+                return
+            # Only the query: the server may know itself under another name, and the token stays with ours.
+            query = urlsplit(page.next).query
+
+    async def close(self) -> None:
+        if "_http" in vars(self):
+            await self._http.aclose()
+
+    @cached_property
+    def _http(self) -> "httpx.AsyncClient":
+        import httpx  # Late, because it is slow to import and most runs need only the socket.
+
+        headers = {**self.address.headers, "Content-Type": "application/json"}
+        return httpx.AsyncClient(headers=headers, timeout=60, trust_env=not self.address.is_loopback)

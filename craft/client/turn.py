@@ -1,0 +1,263 @@
+"""One turn, as its agent sees it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterable, AsyncIterator, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+
+from craft.client.link import Link, logger
+from craft.client.publisher import Event, Publisher, is_complete
+from craft.client.rest import Rest
+from events_app.types import agent_events as agent
+from events_app.types import session_events as logged
+from events_app.types.base import JsonObject
+from events_app.types.calls import Credential, TurnGranted
+from events_app.types.messages import Attachment, Message
+from events_app.types.refusals import Refusal
+from events_app.types.requests import BlobRef
+from events_app.types.typed_errors import TypedError
+
+# How long a cancelled turn waits for the server to take its end.
+FAREWELL_SECONDS = 3
+
+Signal = logged.UserMessage | logged.PermissionModeChanged | logged.TaskCompleted | logged.ShellKilled
+
+
+class TurnFailed(Exception):
+    """Raise it to end the turn with a typed error."""
+
+    def __init__(self, error: TypedError) -> None:
+        super().__init__(error.message)
+        self.error = error
+
+
+@dataclass(frozen=True)
+class Answer:
+    """How a request ended. One that was cancelled, or that expired, is not allowed."""
+
+    allowed: bool
+    reason: str | None = None
+    answers: dict[str, str] | None = None
+    always_allow: bool = False
+    value: str | dict[str, str] | None = None
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+    def __repr__(self) -> str:
+        return f"Answer(allowed={self.allowed}, reason={self.reason!r}, answers={self.answers!r})"
+
+
+class Turn:
+    """Leaving `async with turn` ends it: as completed, with the exception's error, or as interrupted."""
+
+    def __init__(self, link: Link, rest: Rest, session_id: str, granted: TurnGranted) -> None:
+        self.session_id = session_id
+        self.id = granted.turn_id
+        self.generation = granted.generation
+        self.message = granted.message
+        self.prompt = granted.message.content if granted.message else ""
+        self.settings = granted.settings
+        self.permission_mode = granted.settings.permission_mode
+        self.has_ended = False
+        # The ids of the background tasks and shells that it started and that still run.
+        self.tasks: set[str] = set()
+        # How far it has read the log, and whom to tell once it needs no more of it.
+        self.seq = granted.seq
+        self.on_settled: Callable[[], None] = lambda: None
+        self._link, self._rest = link, rest
+        self._active_at = time.monotonic()
+        self._has_said_complete = False
+        self._interrupted = asyncio.Event()
+        self._is_settled = False
+        self._asked: dict[str, asyncio.Future[Answer]] = {}
+        self._steers: set[str] = set()
+        self._signals: asyncio.Queue[Signal | None] = asyncio.Queue()
+        self._publisher = Publisher(
+            link, session_id, self.generation, 20, self._on_refused, self._end, self.abandon
+        )
+
+    @property
+    def silent_seconds(self) -> float:
+        """How long the agent has published nothing. Waiting for a person or the server does not count."""
+        if self._asked or self._link.down_since:
+            self._active_at = time.monotonic()
+        return time.monotonic() - self._active_at
+
+    async def publish(self, *events: Event) -> None:
+        """Returns at once, unless the server has fallen far behind."""
+        for event in events:
+            self._add(_typed(event) if isinstance(event, dict) else event)
+        await self._publisher.room()
+
+    async def say(self, text: str | AsyncIterable[str]) -> None:
+        """Publishes an answer, whole or as its pieces come."""
+        if isinstance(text, str):
+            return await self.publish(agent.TextComplete(text=text))
+        async for piece in text:
+            await self.publish(agent.TextDelta(text=piece))
+        return await self.publish(agent.TextComplete())
+
+    async def ask(self, request: agent.AnyRequest | JsonObject) -> Answer:
+        """Publishes a request and waits for its end. Cancelling the wait withdraws the request."""
+        if isinstance(request, dict):
+            request = _request(request)
+        if self._is_settled:
+            return Answer(allowed=False, reason="The turn has ended.")
+        future = self._asked[request.request_id] = asyncio.get_running_loop().create_future()
+        self._add(request)
+        try:
+            answer: Answer = await future
+        except asyncio.CancelledError:
+            if self._asked.pop(request.request_id, None):
+                self._add(agent.RequestWithdrawn(request.request_id))
+            raise
+        if answer and isinstance(request, agent.CredentialRequest):
+            return await self._take_credential(request.request_id)
+        return answer
+
+    async def signals(self) -> AsyncIterator[Signal]:
+        """Steers, changes of mode and stopped tasks, until the turn and all its tasks have ended."""
+        while signal := await self._signals.get():
+            yield signal
+
+    async def interrupted(self) -> None:
+        """Returns when something other than the agent's own `complete` ends the turn."""
+        await self._interrupted.wait()
+
+    async def flush(self) -> None:
+        """Waits until all that was published is durable."""
+        await self._publisher.flush()
+
+    async def transcript(self) -> list[Message]:
+        path = f"/api/sessions/{self.session_id}/messages/"
+        return [message async for message in self._rest.pages(path, Message, patient=True)]
+
+    async def download(self, stored: Attachment | BlobRef) -> bytes:
+        return await self._rest.get(stored.url, patient=True)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        was_cancelled = error is not None and not isinstance(error, Exception)
+        if not (self._has_said_complete or self.has_ended):
+            if isinstance(error, Exception):
+                self._add(agent.TypedErrorReport(_describe(error)))
+            self._add(agent.Complete(interrupted=was_cancelled))
+        try:
+            async with asyncio.timeout(FAREWELL_SECONDS if was_cancelled else None):
+                await self.flush()
+        except TimeoutError:
+            self.abandon()
+        self._end()
+
+    def observe(self, event: logged.SessionEvent) -> None:
+        """Takes the next event of the session's log."""
+        match event:
+            case logged.RequestResolved():
+                unanswered = None if event.outcome == "answered" else f"The request was {event.outcome}."
+                allowed = event.outcome == "answered" and event.allowed is not False
+                answer = Answer(allowed, event.reason or unanswered, event.answers, event.always_allow)
+                self._resolve(event.request_id, answer)
+            case logged.UserMessage(message=message):
+                if not message.is_steer or event.status != "queued":
+                    self._steers.discard(message.id)
+                elif message.id not in self._steers and not self.has_ended:
+                    self._steers.add(message.id)
+                    self._signals.put_nowait(event)
+            case logged.PermissionModeChanged():
+                self.permission_mode = event.permission_mode
+                self._signals.put_nowait(event)
+            case logged.TaskCompleted(task_id=task) | logged.ShellKilled(shell_id=task) if task in self.tasks:
+                self._signals.put_nowait(event)
+                self._end_task(task)
+            case logged.Complete() if event.turn_id == self.id:
+                self._end()
+            case logged.SessionDeleted():
+                self.abandon()
+
+    def abandon(self) -> None:
+        """Gives the turn up without a word, because the server can take none."""
+        self._publisher.abandon()
+        self.tasks.clear()
+        self._end()
+
+    def _add(self, event: Event) -> None:
+        self._publisher.add(event)
+        self._active_at = time.monotonic()
+        match event:
+            case agent.Delta():
+                pass
+            case agent.TaskBackgrounded(task_id=task) | agent.ShellBackgrounded(shell_id=task):
+                if not self._is_settled:
+                    self.tasks.add(task)
+            case agent.TaskCompleted(task_id=task) | agent.ShellKilled(shell_id=task):
+                self._end_task(task)
+            case _ if is_complete(event):
+                self._has_said_complete = True
+
+    def _on_refused(self, event: Event) -> None:
+        if isinstance(event, agent.Asking):
+            self._resolve(event.request_id, Answer(allowed=False, reason="The server refused the request."))
+
+    def _resolve(self, request_id: str, answer: Answer) -> None:
+        future = self._asked.pop(request_id, None)
+        if future and not future.done():
+            self._active_at = time.monotonic()
+            future.set_result(answer)
+
+    async def _take_credential(self, request_id: str) -> Answer:
+        params = {"sessionId": self.session_id, "requestId": request_id}
+        try:
+            credential = await self._link.call("credentialTake", params, Credential)
+        except Refusal as refusal:
+            return Answer(allowed=False, reason=refusal.message)
+        return Answer(allowed=True, value=credential.value)
+
+    def _end_task(self, task_id: str) -> None:
+        self.tasks.discard(task_id)
+        self._settle()
+
+    def _end(self) -> None:
+        self.has_ended = True
+        if not self._has_said_complete:
+            self._interrupted.set()
+        self._settle()
+
+    def _settle(self) -> None:
+        if self._is_settled or self.tasks or not self.has_ended:
+            return
+        self._is_settled = True
+        for request_id in list(self._asked):
+            self._resolve(request_id, Answer(allowed=False, reason="The turn has ended."))
+        self._signals.put_nowait(None)
+        self._publisher.release_lease()
+        self.on_settled()
+
+
+class _OneEvent(msgspec.Struct):
+    event: agent.AgentEvent
+
+
+def _typed(event: JsonObject) -> Event:
+    """One that does not convert goes as it is, for the server to judge."""
+    with suppress(msgspec.ValidationError, UnicodeError):
+        return msgspec.convert({"event": event}, _OneEvent).event
+    return event
+
+
+def _request(fields: JsonObject) -> agent.AnyRequest:
+    request: agent.AnyRequest = msgspec.convert(fields, agent.AnyRequest)
+    return request
+
+
+def _describe(error: Exception) -> TypedError:
+    if isinstance(error, TurnFailed):
+        return error.error
+    logger.error("A turn ended with %s.", type(error).__name__)
+    return TypedError("agent_crashed", f"{type(error).__name__}: {error}"[:2_000])
