@@ -160,7 +160,7 @@ class Capabilities(Wire, frozen=True):
 
 
 class ConnectAgent(Wire, frozen=True):
-    """`agentConnect`. A runner keeps its `runnerId` when it reconnects; a new id ends the old one's turns."""
+    """`agentConnect`. A runner keeps its `runnerId` when it reconnects; a new id replaces the old runner."""
 
     connection: Slug
     runner_id: Id

@@ -94,6 +94,29 @@ class Session(Wire, frozen=True):
     shares_tools: bool = False
 
 
+def blank_session(session_id: str, workspace_id: str, creator: str, now: int) -> Session:
+    """A new session asks before edits and commands."""
+    return Session(
+        id=session_id,
+        workspace_id=workspace_id,
+        name="",
+        created_at=now,
+        created_by=creator,
+        head_seq=0,
+        is_processing=False,
+        is_flagged=False,
+        is_archived=False,
+        session_status="todo",
+        labels=[],
+        last_message_at=now,
+        token_usage=NO_USAGE,
+        permission_mode="ask",
+        needs_you=False,
+        waiting_count=0,
+        has_unread=False,
+    )
+
+
 class TurnSettings(Wire, frozen=True):
     """What a runner needs to know of the session when a turn starts."""
 

@@ -1,0 +1,63 @@
+"""Large values live beside the log, and leave a preview in it."""
+
+from hashlib import sha256
+
+import msgspec
+
+from events_app.types.base import JsonObject
+from events_app.types.limits import INLINE_VALUE_BYTES, PREVIEW_BYTES
+from events_app.types.requests import BlobRef
+from sessions_app.rules.decision import Decision
+from sessions_app.rules.records import BlobContent
+
+_GAP = "\n…\n"
+
+
+def blob_url(session_id: str, blob_id: str) -> str:
+    return f"/api/sessions/{session_id}/blobs/{blob_id}/"
+
+
+def blob_id_of(url: str) -> str:
+    return url.split("/")[-2]
+
+
+def store(decision: Decision, content: BlobContent) -> BlobRef:
+    digest = sha256(f"{content.mime_type}\0{content.name}\0".encode())
+    digest.update(content.data)
+    blob_id = digest.hexdigest()[:32]
+    decision.changes.blobs[blob_id] = content
+    return BlobRef(blob_url(decision.state.session.id, blob_id), len(content.data))
+
+
+def head_and_tail(text: str, size: int = PREVIEW_BYTES) -> str:
+    """At most `size` bytes of UTF-8, cut between characters."""
+    data = text.encode()
+    if len(data) <= size:
+        return text
+    half = (size - len(_GAP.encode())) // 2
+    return data[:half].decode(errors="ignore") + _GAP + data[-half:].decode(errors="ignore")
+
+
+def fit_text(decision: Decision, text: str) -> tuple[str, BlobRef | None]:
+    data = text.encode()
+    if len(data) <= INLINE_VALUE_BYTES:
+        return text, None
+    return head_and_tail(text), store(decision, BlobContent(data, "text/plain"))
+
+
+def fit_input(decision: Decision, value: JsonObject) -> tuple[JsonObject, BlobRef | None]:
+    data = msgspec.json.encode(value)
+    if len(data) <= INLINE_VALUE_BYTES:
+        return value, None
+    return _preview(value, data), store(decision, BlobContent(data, "application/json"))
+
+
+def _preview(value: JsonObject, data: bytes) -> JsonObject:
+    """Keeps the keys where it can, so that a huge write still shows which file it is for."""
+    share = max(PREVIEW_BYTES // 2 // len(value), 64)
+    shortened = {
+        key: head_and_tail(item, share) if isinstance(item, str) else item for key, item in value.items()
+    }
+    if len(msgspec.json.encode(shortened)) <= PREVIEW_BYTES:
+        return shortened
+    return {"preview": head_and_tail(data.decode())}

@@ -1,0 +1,56 @@
+"""Ends what a turn or a call leaves open. Nothing whose outcome is unknown passes for a success."""
+
+from collections.abc import Callable
+
+from events_app.types import session_events as events
+from events_app.types.messages import Message
+from sessions_app.rules import families, requests, text
+from sessions_app.rules.decision import Decision, placement_of
+
+
+def close_turn(decision: Decision, turn_id: str, reason: str, *, interrupted: bool) -> None:
+    outliving = families.background(decision.state, turn_id)
+    _close(decision, turn_id, outliving.isdisjoint, reason, interrupted)
+
+
+def close_under(decision: Decision, card: Message, *, interrupted: bool) -> None:
+    """Closes what runs under a call that is about to end."""
+    ending = families.family(decision.state, card.turn_id, [card.tool_use_id or ""])
+    reason = "Its parent ended before it did."
+    _close(decision, card.turn_id, lambda owners: not ending.isdisjoint(owners), reason, interrupted, card.id)
+
+
+def _close(
+    decision: Decision,
+    turn_id: str | None,
+    ends: Callable[[list[str | None]], bool],
+    reason: str,
+    interrupted: bool,
+    spared_id: str | None = None,
+) -> None:
+    """`ends` is asked about the tool use ids of the calls that a thing depends on."""
+    state = decision.state
+    for message_id, opened in list(state.texts.items()):
+        if opened.turn_id == turn_id and ends([opened.parent]):
+            text.close(decision, message_id, interrupted=interrupted)
+    for request_id, request in list(state.requests.items()):
+        if request.turn_id == turn_id and ends([request.tool_use_id, request.parent]):
+            requests.resolve(decision, request_id, "cancelled")
+    for message_id, call in reversed(list(state.calls.items())):
+        if call.turn_id == turn_id and not call.task_id and ends([call.parent]) and message_id != spared_id:
+            _end_unknown(decision, decision.changes.existing(message_id), reason)
+
+
+def _end_unknown(decision: Decision, card: Message, reason: str) -> None:
+    decision.log(
+        events.ToolResult(
+            card.tool_name or "",
+            card.tool_use_id or "",
+            reason,
+            is_error=True,
+            tool_status="error",
+            tool_duration=decision.next_timestamp - card.timestamp,
+            is_outcome_unknown=True,
+            **placement_of(card),
+        )
+    )

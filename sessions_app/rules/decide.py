@@ -1,0 +1,114 @@
+"""The one way that a session changes. WebSocket, HTTP, admin and import all hand an input to `decide`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from events_app.types import session_events as events
+from events_app.types.agent_events import AgentEvent
+from events_app.types.calls import Done, PublishTitle, Send, StartTurn
+from events_app.types.messages import Message
+from events_app.types.sessions import Session
+from sessions_app.rules import history, metadata, publishing, queue, titles, turns
+from sessions_app.rules.commands import RuledCommand, obey
+from sessions_app.rules.decision import Decision
+from sessions_app.rules.records import Records
+from sessions_app.rules.state import SessionState
+
+
+class Create(Struct, frozen=True):
+    session: Session
+
+
+class PublishEvents(Struct, frozen=True):
+    generation: int
+    index: int
+    events: list[AgentEvent]
+
+
+class Bind(Struct, frozen=True):
+    """`setConnection`, with the name resolved to a runner."""
+
+    slug: str | None
+    owner: str | None
+
+
+class OpenShare(Struct, frozen=True):
+    """`share`, with the link to use if the session has none."""
+
+    new_url: str
+    include_tools: bool
+
+
+class AddMessages(Struct, frozen=True):
+    messages: list[Message]
+
+
+class Expire(Struct, frozen=True):
+    """Ends what has timed out. A lease has if it was last renewed at `silent_since` or before."""
+
+    silent_since: int
+
+
+class Perform(Struct, frozen=True):
+    """A rule that lives with its feature, such as restoring an export or redacting a message."""
+
+    rule: Callable[[Decision], Any]
+
+
+Input = (
+    Create
+    | Send
+    | StartTurn
+    | PublishEvents
+    | PublishTitle
+    | Bind
+    | OpenShare
+    | AddMessages
+    | Expire
+    | Perform
+    | RuledCommand
+)
+
+
+def state_before_creation(session: Session) -> SessionState:
+    return SessionState(session, timestamp=0)
+
+
+def decide(state: SessionState, records: Records, actor: str, now: int, given: Input) -> tuple[Decision, Any]:
+    """The input's effects and its result, or a raised `Refusal`. Neither `state` nor `records` is changed."""
+    decision = Decision(state, records, actor, now)
+    return decision, _result(decision, given)
+
+
+def _result(decision: Decision, given: Input) -> Any:
+    match given:
+        case PublishEvents():
+            return publishing.publish(decision, given.generation, given.index, given.events)
+        case Send():
+            return queue.send(decision, given)
+        case StartTurn():
+            return turns.start(decision, given)
+        case AddMessages():
+            return history.add_messages(decision, given.messages)
+        case Perform():
+            return given.rule(decision)
+        case Create():
+            decision.now = given.session.created_at
+            decision.log(events.SessionCreated(given.session))
+            decision.require_driver()
+            return decision.state.session
+        case OpenShare():
+            metadata.share(decision, given.new_url, given.include_tools)
+            return Done(decision.seq, decision.state.session.shared_url)
+        case Bind():
+            metadata.bind(decision, given.slug, given.owner)
+        case PublishTitle():
+            decision.require_runner()
+            titles.accept_generated(decision, given.title)
+        case Expire():
+            turns.expire(decision, given.silent_since)
+        case _:
+            return obey(decision, given)
+    return Done(decision.seq)

@@ -1,0 +1,117 @@
+"""The pen that the rules write with."""
+
+from typing import TypedDict
+
+from events_app.types.calls import Capabilities
+from events_app.types.messages import Message
+from events_app.types.refusals import Refusal
+from events_app.types.session_events import Envelope, LoggedEvent, TransientEvent
+from sessions_app.rules import fold
+from sessions_app.rules.records import Changes, Records
+from sessions_app.rules.state import SessionState
+
+
+class Address(TypedDict):
+    message_id: str
+    position: int
+
+
+class Placement(Address):
+    timestamp: int
+    turn_id: str | None
+    response_id: str | None
+    parent_tool_use_id: str | None
+
+
+def address_of(message: Message) -> Address:
+    assert message.position is not None
+    return {"message_id": message.id, "position": message.position}
+
+
+def placement_of(message: Message) -> Placement:
+    return {
+        **address_of(message),
+        "timestamp": message.timestamp,
+        "turn_id": message.turn_id,
+        "response_id": message.response_id,
+        "parent_tool_use_id": message.parent_tool_use_id,
+    }
+
+
+class Decision:
+    """The effects of one input. They are made on a copy, so a refusal halfway leaves nothing behind."""
+
+    __slots__ = ("actor", "changes", "now", "state")
+
+    def __init__(self, state: SessionState, records: Records, actor: str, now: int) -> None:
+        self.state = state.fork()
+        self.changes = Changes(records)
+        self.actor = actor
+        self.now = now
+
+    @property
+    def seq(self) -> int:
+        return self.state.session.head_seq
+
+    @property
+    def next_timestamp(self) -> int:
+        """Timestamps rise strictly, whatever the clock does."""
+        return max(self.now, self.state.timestamp + 1)
+
+    def new_id(self, prefix: str) -> str:
+        """An id for what the next event makes. No two events of a session share a timestamp."""
+        return f"{prefix}-{self.next_timestamp}-{self.state.session.id[-6:]}"
+
+    def new_placement(
+        self, turn_id: str | None, response_id: str | None = None, parent: str | None = None
+    ) -> Placement:
+        """The end of the transcript, for a message that the next event makes."""
+        return {
+            "message_id": self.new_id("msg"),
+            "position": self.seq + 1,
+            "timestamp": self.next_timestamp,
+            "turn_id": turn_id,
+            "response_id": response_id,
+            "parent_tool_use_id": parent,
+        }
+
+    def log(self, event: LoggedEvent) -> None:
+        envelope = Envelope(
+            session_id=self.state.session.id,
+            seq=self.seq + 1,
+            timestamp=self.next_timestamp,
+            type=event.type,
+            payload=event,
+        )
+        fold.apply(self.state, self.changes, envelope)
+        self.changes.add(envelope)
+
+    def notify(self, event: TransientEvent) -> None:
+        timestamp = max(self.now, self.state.timestamp)
+        self.changes.envelopes.append(
+            Envelope(session_id=self.state.session.id, timestamp=timestamp, type=event.type, payload=event)
+        )
+
+    def runner_capabilities(self) -> Capabilities:
+        session = self.state.session
+        if session.connection is None or session.connection_owner is None:
+            return Capabilities()
+        return self.changes.capabilities(session.connection_owner, session.connection)
+
+    def may_drive(self, user: str | None) -> bool:
+        """A runner is its owner's shell, unless it was started as shared."""
+        return self.state.session.connection_owner in (None, user) or self.runner_capabilities().shared
+
+    def require_driver(self) -> None:
+        if not self.may_drive(self.actor):
+            owner = self.state.session.connection_owner
+            raise Refusal("forbidden", f"This session runs on a runner that only {owner} may drive.")
+
+    def require_runner(self) -> None:
+        if self.state.session.connection_owner not in (None, self.actor):
+            raise Refusal("forbidden", "This session's turns belong to another user's runner.")
+
+
+def require_room(count: int, limit: int, what: str) -> None:
+    if count >= limit:
+        raise Refusal("limit_exceeded", f"A session may have {limit:,} {what} at most.", limit=limit)

@@ -1,0 +1,48 @@
+"""A session's marks and settings. A command that changes nothing logs nothing."""
+
+from events_app.types import agent_events as agent
+from events_app.types import session_events as events
+from events_app.types.refusals import Refusal
+from events_app.types.sessions import PermissionMode
+from sessions_app.rules.decision import Decision
+from sessions_app.rules.fold_metadata import session_after
+
+
+def change(decision: Decision, event: events.MetadataEvent) -> None:
+    session = decision.state.session
+    # Archiving again would otherwise move `archivedAt`.
+    if session_after(session, event, session.archived_at or 0) != session:
+        decision.log(event)
+
+
+def distinct(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def set_permission_mode(decision: Decision, mode: PermissionMode) -> None:
+    change(decision, events.PermissionModeChanged(mode, decision.state.session.permission_mode))
+
+
+def bind(decision: Decision, slug: str | None, owner: str | None) -> None:
+    state = decision.state
+    decision.require_driver()
+    if (slug, owner) == (state.session.connection, state.session.connection_owner):
+        return
+    if state.turn or state.calls:
+        raise Refusal(
+            "turn_in_progress", "The connection cannot change while a turn or a background task runs."
+        )
+    decision.log(events.ConnectionChanged(slug, owner))
+    decision.require_driver()
+
+
+def share(decision: Decision, new_url: str, include_tools: bool) -> None:
+    """Sharing again keeps the link."""
+    change(decision, events.SessionShared(decision.state.session.shared_url or new_url, include_tools))
+
+
+def activate_source(decision: Decision, event: agent.SourceActivated) -> None:
+    decision.log(events.SourceActivated(event.source_slug, event.original_message))
+    enabled = decision.state.session.enabled_source_slugs
+    if enabled is not None:
+        change(decision, events.SourcesChanged(distinct([*enabled, event.source_slug])))

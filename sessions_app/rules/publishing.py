@@ -1,0 +1,169 @@
+"""What an agent publishes: taken exactly once by its index, and fenced by its generation."""
+
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from events_app.types import agent_events as agent
+from events_app.types import session_events as events
+from events_app.types.agent_events import AgentEvent
+from events_app.types.calls import Published
+from events_app.types.refusals import Refusal
+from events_app.types.typed_errors import with_defaults
+from sessions_app.rules import families, metadata, queue, requests, tasks, text, titles, tools, turns, usage
+from sessions_app.rules.decision import Decision
+
+
+def publish(decision: Decision, generation: int, first_index: int, reported: list[AgentEvent]) -> Published:
+    state = decision.state
+    end_index = first_index + len(reported)
+    publisher = state.publishers.get(generation)
+    if publisher is None:
+        decision.require_runner()
+        if not 0 < generation <= state.generation:
+            raise Refusal("unknown_generation", "No turn has this generation. Call turnStart first.")
+        return Published(decision.seq, end_index, turn_ended=True)
+    if publisher.runner != decision.actor:
+        raise Refusal("forbidden", "Another user's runner has taken this turn.")
+    if first_index > publisher.next_index:
+        problem = f"The next index is {publisher.next_index}, not {first_index}."
+        raise Refusal("index_gap", problem, nextIndex=publisher.next_index)
+
+    next_index = max(end_index, publisher.next_index)
+    state.publishers[generation] = replace(publisher, next_index=next_index, renewed_at=decision.now)
+    for position in range(publisher.next_index - first_index, len(reported)):
+        event = reported[position]
+        if turn_id := _turn_of(decision, publisher.turn_id, event):
+            try:
+                _handle(decision, generation, turn_id, event)
+            except Refusal as refusal:
+                raise Refusal(
+                    "invalid_event",
+                    f"events[{position}] is invalid: {refusal.message}",
+                    position=position,
+                    index=first_index + position,
+                ) from None
+    return Published(decision.seq, next_index, turn_ended=not state.is_running(publisher.turn_id))
+
+
+def _turn_of(decision: Decision, publishing_turn: str, event: AgentEvent) -> str | None:
+    """The turn that an event belongs to, or None if it comes too late and is dropped."""
+    state = decision.state
+    parent = event.parent_tool_use_id if isinstance(event, agent.InResponse) else None
+    if state.is_running(publishing_turn):
+        if parent is None:
+            return publishing_turn
+        # A sub-agent of an earlier turn's task may report through this one.
+        turns_of_parent = {call.turn_id for call in state.calls.values() if call.tool_use_id == parent}
+        return (
+            publishing_turn
+            if publishing_turn in turns_of_parent
+            else next(iter(turns_of_parent), publishing_turn)
+        )
+    if parent in families.background(state, publishing_turn) or _outlives(decision, publishing_turn, event):
+        return publishing_turn
+    return None
+
+
+def _outlives(decision: Decision, ended_turn: str, event: AgentEvent) -> bool:
+    state = decision.state
+    match event:
+        case agent.Complete() | agent.UsageUpdate():
+            return True
+        case agent.TaskCompleted() | agent.ShellKilled() | agent.WorkflowAgentCompleted():
+            return any(call.turn_id == ended_turn for call in state.calls.values())
+        case agent.RequestWithdrawn():
+            request = state.requests.get(event.request_id)
+            return request is not None and request.turn_id == ended_turn
+        case (
+            agent.ToolResult(tool_use_id=str(call))
+            | agent.ToolProgress(tool_use_id=str(call))
+            | agent.TaskProgress(tool_use_id=str(call))
+            | agent.TaskBackgrounded(tool_use_id=str(call))
+            | agent.ShellBackgrounded(tool_use_id=str(call))
+            | agent.PermissionRequest(tool_use_id=str(call))
+        ):
+            card = decision.changes.tool_call(ended_turn, call)
+            is_real_result = (
+                isinstance(event, agent.ToolResult) and card is not None and card.is_outcome_unknown
+            )
+            return is_real_result or (card is not None and card.id in state.calls)
+        case _:
+            return False
+
+
+def _handle(decision: Decision, generation: int, turn_id: str, event: AgentEvent) -> None:
+    match event:
+        case agent.TextDelta():
+            text.append(decision, turn_id, "assistant", event)
+        case agent.ThinkingDelta():
+            text.append(decision, turn_id, "thinking", event)
+        case agent.TextComplete() | agent.ThinkingComplete():
+            text.complete(decision, turn_id, event)
+        case agent.TextDiscard():
+            text.discard(decision, turn_id, event)
+        case agent.PiTurnAnchor():
+            text.anchor(decision, event)
+
+        case agent.ToolStart():
+            tools.start(decision, turn_id, event)
+        case agent.ToolResult():
+            tools.finish(decision, turn_id, event)
+        case agent.ToolProgress():
+            tools.progress(decision, turn_id, event)
+        case agent.TaskBackgrounded() | agent.ShellBackgrounded():
+            tasks.background(decision, turn_id, event)
+        case agent.TaskProgress():
+            tasks.progress(decision, turn_id, event)
+        case agent.TaskCompleted():
+            tasks.complete(decision, event)
+        case agent.ShellKilled():
+            tasks.kill_shell(decision, event)
+        case agent.WorkflowAgentCompleted():
+            tasks.complete_workflow_agent(decision, event)
+
+        case (
+            agent.PermissionRequest()
+            | agent.CredentialRequest()
+            | agent.AuthRequest()
+            | agent.PlanSubmitted()
+        ):
+            requests.ask(decision, turn_id, event)
+        case agent.RequestWithdrawn():
+            requests.withdraw(decision, event.request_id)
+        case agent.SteerDelivered():
+            queue.deliver_steer(decision, turn_id, event)
+        case agent.SteerUndelivered():
+            queue.return_steer(decision, event)
+
+        case agent.Status():
+            decision.notify(events.Status(event.message, turn_id, event.status_type))
+        case agent.Info():
+            decision.log(
+                events.Info(event.message, event.level, event.status_type, **decision.new_placement(turn_id))
+            )
+        case agent.Error():
+            decision.log(events.Error(event.message, **decision.new_placement(turn_id)))
+        case agent.TypedErrorReport():
+            decision.log(
+                events.TypedErrorReport(with_defaults(event.error), **decision.new_placement(turn_id))
+            )
+        case agent.WorkingDirectoryError():
+            decision.log(events.WorkingDirectoryError(event.error, **decision.new_placement(turn_id)))
+        case agent.UsageUpdate():
+            total = decision.state.session.token_usage
+            if (updated := usage.with_context(total, event.usage)) != total:
+                decision.log(events.UsageUpdate(updated))
+        case agent.Complete():
+            turns.complete(decision, generation, event)
+
+        case agent.WorkingDirectoryChanged():
+            metadata.change(decision, events.WorkingDirectoryChanged(event.working_directory))
+        case agent.SourceActivated():
+            metadata.activate_source(decision, event)
+        case agent.ProviderSession():
+            metadata.change(decision, events.ProviderSession(event.sdk_session_id))
+        case agent.TitleGenerated():
+            titles.accept_generated(decision, event.title)
+        case _:
+            assert_never(event)

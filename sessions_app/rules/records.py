@@ -1,0 +1,134 @@
+"""The rules' window on a session's past, and what they add to it."""
+
+from typing import NamedTuple, Protocol
+
+from events_app.types import session_events as events
+from events_app.types.calls import Capabilities
+from events_app.types.messages import Message
+from events_app.types.session_events import Envelope, SessionEvent
+
+
+class Records(Protocol):
+    """Each of these is one indexed lookup: no rule loads the transcript."""
+
+    def message(self, message_id: str) -> Message | None: ...
+
+    def tool_call(self, turn_id: str, tool_use_id: str) -> Message | None:
+        """The turn's latest call with that id."""
+
+    def first_event(self, key: str) -> Envelope | None:
+        """The first logged event with that `event_key`."""
+
+    def draft_text(self, message_id: str) -> str: ...
+
+    def capabilities(self, owner: str, slug: str) -> Capabilities: ...
+
+
+class NoRecords:
+    """The past of a session that is yet to be made."""
+
+    def message(self, message_id: str) -> None:
+        return None
+
+    def tool_call(self, turn_id: str, tool_use_id: str) -> None:
+        return None
+
+    def first_event(self, key: str) -> None:
+        return None
+
+    def draft_text(self, message_id: str) -> str:
+        return ""
+
+    def capabilities(self, owner: str, slug: str) -> Capabilities:
+        return Capabilities()
+
+
+def event_key(event: SessionEvent) -> str | None:
+    """The name under which a later input can find this event. The log is its own record of what was done."""
+    match event:
+        case events.UserMessage(optimistic_message_id=str(name)):
+            return f"send:{name}"
+        case events.TurnStarted(start_id=str(name)):
+            return f"start:{name}"
+        case events.TextComplete(sdk_message_id=str(name)):
+            return f"text:{name}"
+        case events.RequestResolved():
+            return f"resolved:{event.request_id}"
+        case (
+            events.PermissionRequest()
+            | events.CredentialRequest()
+            | events.AuthRequest()
+            | events.PlanSubmitted()
+        ):
+            return f"request:{event.request.request_id}"
+        case _:
+            return None
+
+
+class BlobContent(NamedTuple):
+    data: bytes
+    mime_type: str
+    # Only an attachment has a name.
+    name: str | None = None
+
+
+class Changes:
+    """What has been decided but not yet stored. It reads as `base` with those changes made."""
+
+    __slots__ = ("_calls", "_keyed", "base", "blobs", "closed_drafts", "envelopes", "messages", "pieces")
+
+    def __init__(self, base: Records) -> None:
+        self.base = base
+        self.envelopes: list[Envelope] = []
+        self.messages: dict[str, Message | None] = {}
+        self.pieces: dict[str, list[str]] = {}
+        self.closed_drafts: list[str] = []
+        self.blobs: dict[str, BlobContent] = {}
+        self._calls: dict[tuple[str | None, str], str] = {}
+        self._keyed: dict[str, Envelope] = {}
+
+    def add(self, envelope: Envelope) -> None:
+        self.envelopes.append(envelope)
+        if key := event_key(envelope.payload):
+            self._keyed.setdefault(key, envelope)
+
+    def put(self, message: Message, *, is_new: bool = False) -> None:
+        self.messages[message.id] = message
+        if is_new and message.tool_use_id:
+            self._calls[message.turn_id, message.tool_use_id] = message.id
+
+    def absorb(self, later: "Changes") -> None:
+        self.envelopes += later.envelopes
+        self.messages |= later.messages
+        self.closed_drafts += later.closed_drafts
+        self.blobs |= later.blobs
+        self._calls |= later._calls
+        for message_id, pieces in later.pieces.items():
+            self.pieces.setdefault(message_id, []).extend(pieces)
+        for key, envelope in later._keyed.items():
+            self._keyed.setdefault(key, envelope)
+
+    def message(self, message_id: str) -> Message | None:
+        return self.messages[message_id] if message_id in self.messages else self.base.message(message_id)
+
+    def tool_call(self, turn_id: str, tool_use_id: str) -> Message | None:
+        if message_id := self._calls.get((turn_id, tool_use_id)):
+            return self.messages[message_id]
+        earlier = self.base.tool_call(turn_id, tool_use_id)
+        return earlier and self.messages.get(earlier.id, earlier)
+
+    def first_event(self, key: str) -> Envelope | None:
+        return self.base.first_event(key) or self._keyed.get(key)
+
+    def draft_text(self, message_id: str) -> str:
+        return self.base.draft_text(message_id) + "".join(self.pieces.get(message_id, ()))
+
+    def capabilities(self, owner: str, slug: str) -> Capabilities:
+        return self.base.capabilities(owner, slug)
+
+    def existing(self, message_id: str) -> Message:
+        """A message that the state or the log names, and that therefore is there."""
+        message = self.message(message_id)
+        if message is None:
+            raise LookupError("The log names a message that the projection lacks; run `craft rebuild`.")
+        return message

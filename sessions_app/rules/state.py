@@ -1,0 +1,115 @@
+"""A session's working state: what is open right now. It stays small however long the transcript grows."""
+
+from copy import copy
+from typing import Literal, Self
+
+from msgspec import Struct
+
+from events_app.types.requests import RequestKind
+from events_app.types.sessions import Session
+
+
+class Part(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Turn(Part, frozen=True):
+    id: str
+    has_error: bool = False
+
+
+class Waiting(Part, frozen=True):
+    message_id: str
+    by: str | None
+    is_held: bool = False
+    is_steer: bool = False
+    # What a `retry` or `compact` command queued, so that a double click queues nothing more.
+    made_by: Literal["retry", "compact"] | None = None
+
+
+class OpenCall(Part, frozen=True):
+    tool_use_id: str
+    tool_name: str
+    turn_id: str | None
+    parent: str | None = None
+    # The task's or shell's id, once the call is in the background.
+    task_id: str | None = None
+    workflow_id: str | None = None
+
+
+class OpenRequest(Part, frozen=True):
+    seq: int
+    kind: RequestKind
+    turn_id: str
+    tool_use_id: str | None = None
+    parent: str | None = None
+    message_id: str | None = None
+    rule_digest: str | None = None
+    expires_at: int | None = None
+
+
+class OpenText(Part, frozen=True):
+    role: Literal["assistant", "thinking"]
+    turn_id: str
+    response_id: str | None = None
+    parent: str | None = None
+    length: int = 0
+    # The first half of a surrogate pair whose second half has yet to come.
+    half: int | None = None
+
+
+class Publisher(Part, frozen=True):
+    """How far one generation has published, and when it last showed life."""
+
+    turn_id: str
+    runner: str
+    renewed_at: int
+    next_index: int = 0
+    model: str | None = None
+    is_billed: bool = False
+
+
+class SessionState(Struct, omit_defaults=True):
+    session: Session
+    timestamp: int
+    generation: int = 0
+    turn: Turn | None = None
+    # The seq of the last final answer, against which each user's read mark is compared.
+    answer_seq: int = 0
+    last_prompt_id: str | None = None
+    title_asked_at: int | None = None
+    queue: list[Waiting] = []
+    calls: dict[str, OpenCall] = {}  # by message id
+    requests: dict[str, OpenRequest] = {}  # by request id
+    allowed_rules: dict[str, str] = {}  # who allowed it, by the rule's digest
+
+    # Deltas and indexes stay out of the log, so these three are no fold of it.
+    texts: dict[str, OpenText] = {}  # by message id
+    texts_opened: int = 0
+    publishers: dict[int, Publisher] = {}  # by generation
+
+    def fork(self) -> Self:
+        """A copy to decide on. The parts are immutable, so only their containers need copying."""
+        forked = copy(self)
+        forked.queue = self.queue.copy()
+        forked.calls = self.calls.copy()
+        forked.requests = self.requests.copy()
+        forked.texts = self.texts.copy()
+        forked.publishers = self.publishers.copy()
+        return forked
+
+    def is_running(self, turn_id: str) -> bool:
+        return self.turn is not None and self.turn.id == turn_id
+
+    def leases(self) -> list[Publisher]:
+        """The publishers that still have a turn or a background task."""
+        busy = {call.turn_id for call in self.calls.values()}
+        return [
+            publisher
+            for publisher in self.publishers.values()
+            if self.is_running(publisher.turn_id) or publisher.turn_id in busy
+        ]
+
+    @property
+    def has_startable_message(self) -> bool:
+        return self.turn is None and any(not waiting.is_held for waiting in self.queue)

@@ -1,0 +1,157 @@
+"""One turn at a time: its start, its lease, and each way that it can end."""
+
+from msgspec.structs import replace
+
+from events_app.types import agent_events as agent
+from events_app.types import session_events as events
+from events_app.types.calls import StartTurn, TurnGranted
+from events_app.types.messages import Message
+from events_app.types.refusals import Refusal
+from events_app.types.sessions import Session, TurnSettings
+from events_app.types.typed_errors import TypedError, with_defaults
+from sessions_app.rules import closing, queue, requests, tasks, titles, usage
+from sessions_app.rules.decision import Decision
+from sessions_app.rules.state import Publisher, SessionState, Waiting
+
+# How many ended generations can still report their usage and late results.
+REMEMBERED_GENERATIONS = 4
+
+_RUNNER_LOST = "Interrupted: the agent stopped answering."
+
+
+def start(decision: Decision, request: StartTurn) -> TurnGranted | Refusal:
+    decision.require_runner()
+    state = decision.state
+    first = decision.changes.first_event(f"start:{request.start_id}") if request.start_id else None
+    if first and first.seq and isinstance(first.payload, events.TurnStarted):
+        return _granted(decision, first.payload, first.seq)
+    if state.turn:
+        raise Refusal("turn_in_progress", "A turn is already running.")
+
+    waiting = None if request.unprompted else _first_startable(decision)
+    if waiting is None and not request.unprompted:
+        # Returned, not raised: messages that were just held stay held.
+        return Refusal("nothing_waiting", "No message is waiting.")
+    started = events.TurnStarted(
+        decision.new_id("turn"),
+        state.generation + 1,
+        decision.actor,
+        _settings(state.session),
+        waiting.message_id if waiting else None,
+        request.start_id,
+    )
+    decision.log(started)
+    seq = decision.seq
+    if waiting:
+        queue.begin(decision, waiting, started.turn_id)
+    _forget_old_publishers(state)
+    state.publishers[started.generation] = Publisher(
+        started.turn_id, decision.actor, decision.now, model=state.session.model
+    )
+    return _granted(decision, started, seq)
+
+
+def complete(decision: Decision, generation: int, event: agent.Complete) -> None:
+    state = decision.state
+    publisher = state.publishers[generation]
+    spend = None
+    if event.usage and not publisher.is_billed:
+        spend = events.Spend(event.usage, publisher.runner, event.model or publisher.model)
+        state.publishers[generation] = replace(publisher, is_billed=True)
+    total = usage.with_turn(state.session.token_usage, spend.usage) if spend else state.session.token_usage
+
+    if state.turn and state.turn.id == publisher.turn_id:
+        reason: events.TurnEnd = (
+            "failed" if state.turn.has_error else "interrupted" if event.interrupted else "completed"
+        )
+        why = "The turn ended before this call did." if reason == "completed" else "Interrupted"
+        closing.close_turn(decision, publisher.turn_id, why, interrupted=reason != "completed")
+        queue.return_steers(decision)
+        decision.log(events.Complete(publisher.turn_id, reason, total, spend))
+    elif spend:
+        decision.log(events.UsageUpdate(total, spend))
+
+
+def interrupt(decision: Decision, only_turn_id: str | None) -> None:
+    state = decision.state
+    if only_turn_id and not state.is_running(only_turn_id):
+        return
+    queue.hold(decision, list(state.queue))
+    if state.turn is None:
+        return
+    turn_id = state.turn.id
+    closing.close_turn(decision, turn_id, "Interrupted", interrupted=True)
+    notice = Message(
+        decision.new_id("msg"),
+        "info",
+        "Response interrupted",
+        decision.next_timestamp,
+        decision.seq + 1,
+        turn_id,
+        author=decision.actor,
+        is_interrupted=True,
+    )
+    decision.log(events.Interrupted(turn_id, notice))
+    decision.log(events.Complete(turn_id, "interrupted", state.session.token_usage))
+
+
+def expire(decision: Decision, silent_since: int) -> None:
+    requests.expire_due(decision)
+    titles.give_up_if_due(decision)
+    for publisher in decision.state.leases():
+        if publisher.renewed_at <= silent_since:
+            abandon(decision, publisher.turn_id)
+
+
+def abandon(decision: Decision, turn_id: str) -> None:
+    """Ends a turn and its tasks for want of a runner."""
+    state = decision.state
+    tasks.fail_all(decision, turn_id, _RUNNER_LOST)
+    closing.close_turn(decision, turn_id, _RUNNER_LOST, interrupted=True)
+    error = TypedError("runner_lost", "The runner went silent, so what it was doing has been ended.")
+    decision.log(events.TypedErrorReport(with_defaults(error), **decision.new_placement(turn_id)))
+    if state.is_running(turn_id):
+        queue.return_steers(decision)
+        decision.log(events.Complete(turn_id, "failed", state.session.token_usage))
+
+
+def next_deadline(state: SessionState, lease_ms: int) -> int | None:
+    """When `expire` may next have something to do."""
+    deadlines = [publisher.renewed_at + lease_ms for publisher in state.leases()]
+    deadlines += [request.expires_at for request in state.requests.values() if request.expires_at is not None]
+    if state.title_asked_at is not None:
+        deadlines.append(state.title_asked_at + titles.REGENERATION_MS)
+    return min(deadlines, default=None)
+
+
+def _first_startable(decision: Decision) -> Waiting | None:
+    # Someone may have queued these before the session had this runner, or while that was shared.
+    queue.hold(decision, [waiting for waiting in decision.state.queue if not decision.may_drive(waiting.by)])
+    return next((waiting for waiting in decision.state.queue if not waiting.is_held), None)
+
+
+def _settings(session: Session) -> TurnSettings:
+    return TurnSettings(
+        session.permission_mode,
+        session.model,
+        session.thinking_level,
+        session.working_directory,
+        session.enabled_source_slugs,
+        session.sdk_session_id,
+        None if session.sdk_session_id else session.branched_from,
+        needs_title=session.name_source in (None, "first_message"),
+    )
+
+
+def _granted(decision: Decision, started: events.TurnStarted, seq: int) -> TurnGranted:
+    message = decision.changes.message(started.message_id) if started.message_id else None
+    return TurnGranted(started.generation, started.turn_id, seq, started.settings, message)
+
+
+def _forget_old_publishers(state: SessionState) -> None:
+    busy = state.leases()
+    state.publishers = {
+        generation: publisher
+        for generation, publisher in state.publishers.items()
+        if generation >= state.generation - REMEMBERED_GENERATIONS or publisher in busy
+    }

@@ -1,0 +1,30 @@
+"""Tokens and cost."""
+
+from msgspec.structs import replace
+
+from events_app.types.sessions import TokenUsage, Usage
+
+
+def with_context(total: TokenUsage, usage: Usage) -> TokenUsage:
+    return replace(
+        total,
+        input_tokens=usage.input_tokens,
+        context_tokens=usage.input_tokens,
+        total_tokens=usage.input_tokens + total.output_tokens,
+        context_window=usage.context_window or total.context_window,
+    )
+
+
+def with_turn(total: TokenUsage, usage: Usage) -> TokenUsage:
+    output_tokens = total.output_tokens + usage.output_tokens
+    return TokenUsage(
+        input_tokens=usage.input_tokens,
+        output_tokens=output_tokens,
+        total_tokens=usage.input_tokens + output_tokens,
+        # A turn's input adds up its model calls, so it stands in for the context only if none was reported.
+        context_tokens=total.context_tokens or usage.input_tokens,
+        cost_usd=round(total.cost_usd + (usage.cost_usd or 0), 10),
+        cache_read_tokens=usage.cache_read_tokens,
+        cache_creation_tokens=usage.cache_creation_tokens,
+        context_window=usage.context_window or total.context_window,
+    )
