@@ -1,0 +1,109 @@
+"""Claude Code, through the Claude Agent SDK, with the user's own login, settings and skills."""
+
+import asyncio
+import json
+import shlex
+import subprocess
+import uuid
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import msgspec
+from claude_agent_sdk import ClaudeAgentOptions, CLINotFoundError
+
+from craft.agents.backend import TITLE_INSTRUCTIONS, Agent, Backend, Seat, Unavailable
+from craft.agents.claude.agent import ClaudeAgent
+from craft.agents.claude.program import Program, executable
+from craft.agents.environment import agent_environment
+from craft.agents.permissions import ALL_MODES
+from events_app.types.base import Id, JsonObject, Wire
+from events_app.types.calls import Capabilities
+
+
+class McpConfig(Wire, frozen=True):
+    mcp_servers: dict[Id, JsonObject]
+
+
+class Claude(Backend):
+    @classmethod
+    def add_arguments(cls, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--mcp-config",
+            type=Path,
+            metavar="FILE",
+            help="MCP servers that sessions can switch on and off as sources, in the format of .mcp.json",
+        )
+
+    def __init__(self, options: Namespace) -> None:
+        _require_login()
+        self._sources = _read_sources(options.mcp_config) if options.mcp_config else {}
+        self.capabilities = Capabilities(
+            label="Claude",
+            steer=True,
+            branch=True,
+            attachments=True,
+            compact=True,
+            titles=True,
+            thinking_levels=True,
+            permission_modes=ALL_MODES,
+            # Claude Code knows which model each of these stands for. A full model id works too.
+            models=["opus", "sonnet", "haiku"],
+            sources=list(self._sources),
+        )
+
+    def agent(self, seat: Seat) -> Agent:
+        enabled = seat.settings.enabled_source_slugs
+        sources = {slug: each for slug, each in self._sources.items() if enabled is None or slug in enabled}
+        return ClaudeAgent(seat, sources)
+
+    async def title(self, conversation: str) -> str | None:
+        titles: asyncio.Queue[str | None] = asyncio.Queue()
+
+        async def on_line(line: JsonObject) -> None:
+            if line["type"] == "result":
+                titles.put_nowait(None if line["is_error"] else line["result"])
+
+        options = ClaudeAgentOptions(
+            model="haiku",
+            system_prompt=TITLE_INSTRUCTIONS,
+            thinking={"type": "disabled"},
+            tools=[],
+            permission_mode="default",
+            strict_mcp_config=True,
+            # The user's settings may hold the login.
+            setting_sources=["user"],
+            settings=json.dumps({"disableAllHooks": True}),
+            extra_args={"no-session-persistence": None, "disable-slash-commands": None},
+        )
+        program = Program(options, on_line, lambda failure: titles.put_nowait(None))
+        try:
+            await program.start()
+            text = f"<conversation>\n{conversation}\n</conversation>"
+            await program.say(str(uuid.uuid4()), [{"type": "text", "text": text}])
+            return await titles.get()
+        finally:
+            await program.stop()
+
+
+def _require_login() -> None:
+    try:
+        command = [executable(), "auth"]
+    except CLINotFoundError:
+        raise Unavailable("Claude Code is missing: npm install -g @anthropic-ai/claude-code") from None
+    status = subprocess.run(
+        [*command, "status"], env=agent_environment(), stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if status.returncode:
+        raise Unavailable(
+            f"Claude is not signed in: set ANTHROPIC_API_KEY, or run {shlex.join(command)} login"
+        )
+
+
+def _read_sources(path: Path) -> JsonObject:
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=McpConfig).mcp_servers
+    except (OSError, ValueError) as error:
+        raise Unavailable(f"--mcp-config {path} cannot be read: {error}") from None
+
+
+BACKEND = Claude

@@ -1,0 +1,216 @@
+"""One session's Claude: its process, and which turn each thing that it says belongs to."""
+
+import asyncio
+import json
+import uuid
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
+
+from craft.agents.backend import Agent, Seat
+from craft.agents.claude.approvals import Approvals, overriding_settings
+from craft.agents.claude.mapping import Mapping
+from craft.agents.claude.program import Program
+from craft.agents.prompts import IMAGE_TYPES, PDF_TYPE, read_prompt
+from craft.agents.recap import recap
+from craft.client import Turn, TurnFailed
+from events_app.types.agent_events import AgentEvent
+from events_app.types.base import JsonObject
+from events_app.types.messages import Message
+from events_app.types.sessions import PermissionMode
+
+
+class ClaudeAgent(Agent):
+    def __init__(self, seat: Seat, sources: JsonObject) -> None:
+        super().__init__(seat)
+        self._sources = sources
+        self._scratch = TemporaryDirectory(prefix="craft-claude-")
+        self._attachments = Path(self._scratch.name, "attachments")
+        self._mapping = Mapping()
+        self._program: Program
+        self._has_started = False
+        self._refused_to_resume = False
+        self._needs_recap = False
+        self._is_read_only = False
+        self._turn: Turn | None = None
+        self._turn_began = asyncio.Event()
+        self._turn_over: asyncio.Future[None] | None = None
+        # What Claude has said between turns, and the turn of each call and task, which may outlive it.
+        self._held: list[AgentEvent] = []
+        self._owners: dict[str, Turn] = {}
+        # Keeps prompts, steers and events in order when one of them has to wait.
+        self._in_order = asyncio.Lock()
+
+    async def start(self) -> None:
+        options, settings = self._options(), self.seat.settings
+        branch = settings.branched_from
+        if branch and branch.sdk_session_id and branch.sdk_message_id:
+            fork = replace(options, fork_session=True, resume_session_at=branch.sdk_message_id)
+            has_resumed = await self._resume(replace(fork, resume=branch.sdk_session_id))
+        elif settings.sdk_session_id:
+            has_resumed = await self._resume(replace(options, resume=settings.sdk_session_id))
+        else:
+            has_resumed = False
+        if not has_resumed:
+            self._needs_recap = True
+            await self._launch(options)
+
+    async def run(self, turn: Turn) -> None:
+        self._turn_over = asyncio.get_running_loop().create_future()
+        async with self._in_order:
+            if not self._mapping.tasks and not self._held:
+                self._owners.clear()
+            content = []
+            if turn.message:
+                content += [_text(past)] if self._needs_recap and (past := await recap(turn)) else []
+                content += await self._content(turn, turn.message)
+                await self.set_permission_mode(turn.permission_mode)
+            # From here on, an interrupt goes to Claude and does not cancel this method.
+            self._turn = turn
+            if content:
+                await self._say(content)
+            while self._held:
+                await self._route(self._held.pop(0))
+            self._turn_began.set()
+            await self._end_turn_if_settled()
+        await self._turn_over
+
+    async def steer(self, turn: Turn, message: Message) -> None:
+        content = await self._content(turn, message)
+        async with self._in_order:
+            if self._turn is turn and not turn.has_ended:
+                await self._say(content, message.id)
+
+    async def interrupt(self) -> bool:
+        if self._turn is None:
+            return False
+        # Without `cancel_queued`, a steer that Claude has not taken yet would run after the stop.
+        await self._program.request("interrupt", cancel_queued=True)
+        return True
+
+    async def set_permission_mode(self, mode: PermissionMode) -> None:
+        """`Approvals` enforces the mode. This tells the model, and lets it propose a plan."""
+        if self._is_read_only != (mode == "safe"):
+            self._is_read_only = mode == "safe"
+            await self._program.request("set_permission_mode", mode="plan" if mode == "safe" else "default")
+
+    async def stop_task(self, task_id: str) -> None:
+        await self._program.request("stop_task", task_id=task_id)
+
+    async def close(self) -> None:
+        if self._has_started:
+            self._has_started = False
+            await self._program.stop()
+        self._scratch.cleanup()
+
+    def _options(self) -> ClaudeAgentOptions:
+        settings, level = self.seat.settings, self.seat.settings.thinking_level
+        approvals = Approvals(self.seat.directory, self._find_caller)
+        self._attachments.mkdir()
+        # In a file, since a command line would show the sources' keys to every user of the machine.
+        sources = Path(self._scratch.name, "sources.json")
+        sources.write_text(json.dumps({"mcpServers": self._sources}))
+        return ClaudeAgentOptions(
+            cwd=self.seat.directory,
+            add_dirs=[self._attachments],
+            system_prompt={"type": "preset", "preset": "claude_code"},
+            setting_sources=["user", "project", "local"],
+            settings=json.dumps(overriding_settings()),
+            mcp_servers=sources,
+            model=settings.model,
+            thinking={"type": "disabled"} if level == "off" else None,
+            # Some models cannot stop thinking.
+            effort="low" if level == "off" else level,
+            extra_args={"thinking-display": "summarized"},
+            include_partial_messages=True,
+            forward_subagent_text=True,
+            permission_mode="default",
+            can_use_tool=approvals.decide,
+            hooks={"PreToolUse": [HookMatcher(hooks=[approvals.screen], on_failure="block")]},
+        )
+
+    async def _launch(self, options: ClaudeAgentOptions) -> None:
+        self._program = Program(options, self._on_line, self._on_exit)
+        await self._program.start()
+        self._has_started = True
+
+    async def _resume(self, options: ClaudeAgentOptions) -> bool:
+        """False if Claude Code has no such conversation, as after its own clean-up or on another machine."""
+        try:
+            await self._launch(options)
+        except TurnFailed:
+            if not self._refused_to_resume:
+                raise
+        return self._has_started
+
+    async def _content(self, turn: Turn, message: Message) -> list[JsonObject]:
+        if message.command == "compact":
+            return [_text("/compact")]
+        prompt = await read_prompt(turn, message, IMAGE_TYPES | {PDF_TYPE}, self._attachments)
+        blocks: list[JsonObject] = [
+            {
+                "type": "document" if media.mime_type == PDF_TYPE else "image",
+                "source": {"type": "base64", "media_type": media.mime_type, "data": media.base64},
+            }
+            for media in prompt.media
+        ]
+        # The text comes last, which is where Claude Code looks for a slash command.
+        return [*blocks, _text(prompt.text)] if prompt.text else blocks
+
+    async def _say(self, content: list[JsonObject], steer_id: str | None = None) -> None:
+        message_uuid = str(uuid.uuid4())
+        self._needs_recap = False
+        self._mapping.offer(message_uuid, steer_id)
+        await self._program.say(message_uuid, content)
+
+    async def _on_line(self, line: JsonObject) -> None:
+        if not self._has_started and line["type"] == "result":
+            self._refused_to_resume = True
+            return
+        async with self._in_order:
+            was_settled = self._mapping.is_settled
+            for event in self._mapping.feed(line):
+                await self._route(event)
+            if self._turn is None and was_settled and not self._mapping.is_settled:
+                self.seat.wake()
+            await self._end_turn_if_settled()
+
+    def _on_exit(self, failure: Exception) -> None:
+        if self._turn_over and not self._turn_over.done():
+            self._turn_over.set_exception(failure)
+        elif self._has_started:
+            self.seat.vacate()
+
+    async def _route(self, event: AgentEvent) -> None:
+        names = [
+            getattr(event, name, "") for name in ("tool_use_id", "parent_tool_use_id", "task_id", "shell_id")
+        ]
+        turn = next((self._owners[name] for name in names if name in self._owners), self._turn)
+        if turn is None:
+            self._held.append(event)
+            return
+        self._owners.update((name, turn) for name in names if name)
+        await turn.publish(event)
+
+    async def _end_turn_if_settled(self) -> None:
+        if self._turn and self._turn_over and self._mapping.is_settled:
+            turn, self._turn = self._turn, None
+            self._turn_began.clear()
+            await turn.publish(self._mapping.complete())
+            if not self._turn_over.done():
+                self._turn_over.set_result(None)
+
+    async def _find_caller(self, agent_id: str | None) -> tuple[Turn, str | None]:
+        task = self._mapping.tasks.get(agent_id or "")
+        parent = task.call_id if task else None
+        if (owner := self._owners.get(parent or "")) and owner.tasks:
+            return owner, parent
+        while self._turn is None:
+            await self._turn_began.wait()
+        return self._turn, parent
+
+
+def _text(text: str) -> JsonObject:
+    return {"type": "text", "text": text}

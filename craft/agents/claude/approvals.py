@@ -1,0 +1,155 @@
+"""Holds Claude to the session's permission mode.
+
+Claude Code asks its host only about calls that its settings do not already allow. So a hook, which outranks
+all settings, sees each call first and sends everything but reads on to the question.
+"""
+
+import os
+import re
+import uuid
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from claude_agent_sdk import (
+    HookContext,
+    HookInput,
+    HookJSONOutput,
+    PermissionResult,
+    PermissionResultAllow,
+    PermissionResultDeny,
+    ToolPermissionContext,
+)
+
+from craft.agents.claude.shell import only_reads
+from craft.agents.environment import is_protected, protected_folders
+from craft.agents.permissions import PROTECTED, READ_ONLY, permit
+from craft.client import Turn
+from events_app.types.agent_events import PermissionRequest, PlanSubmitted
+from events_app.types.base import JsonObject
+from events_app.types.limits import MAX_PATH_CHARS
+from events_app.types.requests import Question
+
+# These change nothing outside the conversation. A sub-agent's own calls are judged one by one.
+_HARMLESS_TOOLS = frozenset(
+    {"Read", "Glob", "Grep", "ToolSearch", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool"}
+    | {"Agent", "ListAgents", "TaskOutput", "TaskStop", "CronList", "ReportFindings"}
+    | {"TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
+    | {"AskUserQuestion", "EnterPlanMode", "ExitPlanMode"}
+)
+_EDITING_TOOLS = frozenset({"Write", "Edit", "NotebookEdit"})
+_PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
+
+# From a sub-agent's id, or None, to the turn that its calls belong to and the call that started it.
+FindCaller = Callable[[str | None], Awaitable[tuple[Turn, str | None]]]
+
+
+def overriding_settings() -> JsonObject:
+    """Laid over the user's. Deny rules also keep the data folder out of searches that start above it."""
+    folders = [re.sub(r"[\\*?\[\]()]", r"\\\g<0>", folder.as_posix()) for folder in protected_folders()]
+    # The runner's token is still in the environment that the kernel recorded at its start.
+    patterns = [*(f"{folder}/**" for folder in folders), "/proc/**/environ"]
+    denied = [f"{tool}(/{pattern})" for tool in ("Read", "Edit") for pattern in patterns]
+    # In auto mode, which planning would use too, a model answers in the user's place.
+    return {"permissions": {"deny": denied, "disableAutoMode": "disable"}}
+
+
+class Approvals:
+    def __init__(self, directory: Path, find_caller: FindCaller) -> None:
+        self._directory = directory
+        self._find_caller = find_caller
+
+    async def screen(self, call: HookInput, call_id: str | None, context: HookContext) -> HookJSONOutput:
+        """The `PreToolUse` hook. Where it says nothing, the user's settings may still ask or deny."""
+        assert call["hook_event_name"] == "PreToolUse"
+        tool, arguments, directory = call["tool_name"], call["tool_input"], Path(call["cwd"])
+        if any(is_protected(path, directory) for path in _paths(arguments)):
+            return _decision("deny", PROTECTED)
+        if _is_harmless(tool, arguments, directory):
+            return {}
+        if call.get("permission_mode") == "plan" and _writes_plan(tool, arguments):
+            return {}
+        turn, _ = await self._find_caller(call.get("agent_id"))
+        return _decision("deny", READ_ONLY) if turn.permission_mode == "safe" else _decision("ask", "")
+
+    async def decide(
+        self, tool: str, arguments: JsonObject, context: ToolPermissionContext
+    ) -> PermissionResult:
+        """The `can_use_tool` callback. It hands back no rule, so none gets into the user's settings."""
+        turn, parent = await self._find_caller(context.agent_id)
+        request = _request(tool, arguments, context, parent)
+        if tool == "ExitPlanMode":
+            plan = arguments.get("plan") or "Claude wants to start on the work, and has written no plan."
+            path = arguments.get("planFilePath")
+            answer = await turn.ask(PlanSubmitted(plan, path, request_id=request.request_id))
+        elif tool == "AskUserQuestion":
+            answer = await turn.ask(request)
+            arguments = arguments | {"answers": answer.answers or {}}
+        else:
+            # Even a read is here for a reason: it leaves the working directory, or a setting asks for it.
+            answer = await permit(turn, "other", request, self._directory)
+        if answer.allowed:
+            return PermissionResultAllow(updated_input=arguments)
+        return PermissionResultDeny(message=answer.reason or "The user did not allow this.")
+
+
+def _decision(decision: Literal["ask", "deny"], reason: str) -> HookJSONOutput:
+    return {
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": decision,
+            "permissionDecisionReason": reason,
+        }
+    }
+
+
+def _paths(arguments: JsonObject) -> list[str]:
+    return [path for name in _PATH_ARGUMENTS if isinstance(path := arguments.get(name), str)]
+
+
+def _is_harmless(tool: str, arguments: JsonObject, directory: Path) -> bool:
+    if tool == "Bash":
+        return only_reads(arguments["command"], directory)
+    # An isolated sub-agent gets a new git worktree.
+    return tool in _HARMLESS_TOOLS and not arguments.get("isolation")
+
+
+def _writes_plan(tool: str, arguments: JsonObject) -> bool:
+    plans = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "plans").resolve()
+    return tool in _EDITING_TOOLS and all(Path(path).resolve().parent == plans for path in _paths(arguments))
+
+
+def _request(
+    tool: str, arguments: JsonObject, context: ToolPermissionContext, parent: str | None
+) -> PermissionRequest:
+    is_mcp = tool.startswith("mcp__")
+    command = None if is_mcp else arguments.get("command")
+    asks_questions = tool == "AskUserQuestion"
+    return PermissionRequest(
+        tool,
+        context.title or context.description or "",
+        request_id=str(uuid.uuid4()),
+        tool_use_id=context.tool_use_id,
+        parent_tool_use_id=parent,
+        command=command,
+        input=arguments,
+        rule=tool if is_mcp else _rule(tool, arguments),
+        questions=msgspec.convert(arguments["questions"], list[Question]) if asks_questions else None,
+        permission_type="bash" if command else "file_write" if tool in _EDITING_TOOLS else None,
+    )
+
+
+def _rule(tool: str, arguments: JsonObject) -> str | None:
+    """What "always allow" covers: this very command, this one file, or this host."""
+    match arguments:
+        case {"dangerouslyDisableSandbox": True}:
+            return None
+        case {"command": str(command)} if len(command) <= MAX_PATH_CHARS:
+            return f"{tool}({command})"
+        case {"url": str(url)} if tool == "WebFetch":
+            return f"WebFetch(domain:{urlsplit(url).hostname})"
+        case _ if paths := _paths(arguments):
+            return f"{'Edit' if tool in _EDITING_TOOLS else tool}({Path(paths[0]).resolve()})"
+    return tool if tool == "WebSearch" else None
