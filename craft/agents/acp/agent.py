@@ -1,0 +1,221 @@
+"""One ACP agent process, which holds one session's conversation."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from acp import RequestError
+
+from craft.agents.acp.asking import CANNOT_ASK
+from craft.agents.acp.calls import Call
+from craft.agents.acp.link import Link, Program, explain
+from craft.agents.acp.mapping import AcpMapping
+from craft.agents.backend import Agent, Seat
+from craft.agents.inbox import Inbox
+from craft.agents.prompts import IMAGE_TYPES, read_prompt
+from craft.agents.recap import recap
+from craft.agents.tool_calls import permit_call
+from craft.client import Turn, TurnFailed
+from events_app.types.agent_events import Info, ProviderSession, SteerDelivered
+from events_app.types.base import JsonObject
+from events_app.types.messages import Message
+from events_app.types.typed_errors import TypedError
+
+_OPENING_UPDATES = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
+# ACP marks no end of an answer that nobody asked for. A cost report ends it, or else a silence.
+_UNPROMPTED_SILENCE_SECONDS = 10
+_CANCELLED = {"outcome": "cancelled"}
+
+
+@dataclass
+class _Asked:
+    params: JsonObject
+    outcome: asyncio.Future[JsonObject]
+
+
+@dataclass
+class _Answered:
+    response: asyncio.Task[JsonObject]
+
+
+_Item = JsonObject | _Asked | _Answered
+
+
+class AcpAgent(Agent):
+    def __init__(self, seat: Seat, program: Program) -> None:
+        super().__init__(seat)
+        self._program = program
+        self._inbox: Inbox[_Item] = Inbox(seat, _starts_answer)
+        self._files = TemporaryDirectory(prefix="craft-attachments-")
+        self._connection: Link | None = None
+        self._needs_recap = False
+        self._cost: float | None = None
+        self._can_ask = False
+        # Set while the agent works on a turn.
+        self._working = asyncio.Event()
+        self._preparing = asyncio.Lock()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @property
+    def _link(self) -> Link:
+        assert self._connection
+        return self._connection
+
+    async def start(self) -> None:
+        settings = self.seat.settings
+        link = self._connection = await Link.spawn(self._program, self.seat.directory, self._receive)
+        link.reading.add_done_callback(lambda _: self._inbox.put(None))
+        await link.initialize()
+        if not (settings.sdk_session_id and await link.resume(settings.sdk_session_id)):
+            await link.new_session()
+            self._needs_recap, self._cost = True, 0.0
+        if settings.model and not await link.choose("model", settings.model):
+            raise TurnFailed(TypedError("invalid_model", "This agent offers no choice of model."))
+
+    async def run(self, turn: Turn) -> None:
+        mapping = AcpMapping(self._cost)
+        with self._inbox.during_turn():
+            try:
+                # A steer waits here, so that it cannot get ahead of the prompt.
+                async with self._preparing:
+                    await self._begin(turn)
+                    self._working.set()
+                await self._relay(turn, mapping)
+            finally:
+                self._working.clear()
+                self._cost = mapping.cost
+
+    async def steer(self, turn: Turn, message: Message) -> None:
+        if not self._link.takes_steers:
+            return
+        fields = {"sessionId": self._link.session_id, "prompt": await self._blocks(turn, message)}
+        # Without this, a steer that comes too late would start a turn of its own.
+        meta = {"steering": {"idleBehavior": "promptRequired"}}
+        async with self._preparing:
+            with suppress(RequestError):
+                response = await self._link.request("_session/steering", _meta=meta, **fields)
+                if response.get("outcome") == "injected":
+                    await turn.publish(SteerDelivered(message.id))
+
+    async def interrupt(self) -> bool:
+        if self._working.is_set():
+            with suppress(ConnectionError):
+                await self._link.connection.send_notification(
+                    "session/cancel", {"sessionId": self._link.session_id}
+                )
+        return self._working.is_set()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        if self._connection:
+            await self._connection.close()
+        self._files.cleanup()
+
+    async def _receive(self, method: str, params: Any, is_notification: bool) -> JsonObject | None:
+        # Until the session is open, updates are the replay of its history, which the log has already.
+        if method == "session/update" and params["sessionId"] == self._link.session_id:
+            self._inbox.put(params["update"])
+        elif method == "session/request_permission":
+            asked = _Asked(params, asyncio.get_running_loop().create_future())
+            self._inbox.put(asked)
+            return {"outcome": await asked.outcome}
+        elif not is_notification:
+            raise RequestError.method_not_found(method)
+        return None
+
+    async def _begin(self, turn: Turn) -> None:
+        # Each time, because an agent may change its own mode.
+        self._can_ask = await self._link.make_it_ask()
+        self._require_asking(turn)
+        if turn.settings.sdk_session_id != self._link.session_id:
+            await turn.publish(ProviderSession(self._link.session_id))
+        if turn.message:
+            blocks = await self._blocks(turn, turn.message)
+            if self._needs_recap and (record := await recap(turn)):
+                blocks.insert(0, {"type": "text", "text": record})
+            self._needs_recap = False
+            prompting = self._link.request("session/prompt", sessionId=self._link.session_id, prompt=blocks)
+            self._spawn(prompting).add_done_callback(lambda task: self._inbox.put(_Answered(task)))
+
+    async def _blocks(self, turn: Turn, message: Message) -> list[JsonObject]:
+        media_types = IMAGE_TYPES if self._link.sees_images else ()
+        prompt = await read_prompt(turn, message, media_types, Path(self._files.name))
+        images = [{"type": "image", "data": each.base64, "mimeType": each.mime_type} for each in prompt.media]
+        return [*images, {"type": "text", "text": prompt.text}] if prompt.text else images
+
+    async def _relay(self, turn: Turn, mapping: AcpMapping) -> None:
+        while True:
+            may_be_over = turn.message is None and not mapping.calls
+            try:
+                async with asyncio.timeout(_UNPROMPTED_SILENCE_SECONDS if may_be_over else None):
+                    item = await self._inbox.get()
+            except TimeoutError:
+                break
+            match item:
+                case None:
+                    raise await self._link.child.crash()
+                case _Answered(response):
+                    try:
+                        await turn.publish(*mapping.finish(response.result()))
+                    except RequestError as error:
+                        await turn.publish(*mapping.fail(error.code, explain(error)))
+                    return
+                case _Asked(params):
+                    call, events = mapping.asks(params["toolCall"])
+                    await turn.publish(*events)
+                    deciding = self._spawn(self._decide(turn, call, item))
+                    # The agent withdraws a request by cancelling it.
+                    item.outcome.add_done_callback(lambda _, task=deciding: task.cancel())  # type: ignore[misc]
+                case dict():
+                    await turn.publish(*mapping.map(item))
+                    await self._police(turn, mapping)
+                    if may_be_over and item.get("cost"):
+                        break
+        await turn.publish(*mapping.finish({}))
+
+    async def _decide(self, turn: Turn, call: Call, asked: _Asked) -> None:
+        outcome = _CANCELLED
+        try:
+            answer = await permit_call(
+                turn, call.kind, call.name, call.id, call.arguments, self.seat.directory, call.paths
+            )
+            # Never "always": the agent would stop asking, whatever the session's mode becomes.
+            wanted = "allow_once" if answer.allowed else "reject_once"
+            options = [option for option in asked.params["options"] if option["kind"] == wanted]
+            if options and not turn.has_ended:
+                outcome = {"outcome": "selected", "optionId": options[0]["optionId"]}
+        finally:
+            if not asked.outcome.done():
+                asked.outcome.set_result(outcome)
+
+    async def _police(self, turn: Turn, mapping: AcpMapping) -> None:
+        """An agent's own settings may let it skip a request. That is seen only afterwards."""
+        self._require_asking(turn)
+        kinds = {call.kind for call in mapping.unasked}
+        mapping.unasked.clear()
+        if turn.permission_mode == "allow-all":
+            return
+        if "edit" in kinds:
+            problem = "The agent changed a file without asking, so it was stopped. Check its own permissions."
+            raise TurnFailed(TypedError("unsupported", problem))
+        if "execute" in kinds:
+            await turn.publish(Info("The agent ran a command without asking, by its own rules.", "warning"))
+
+    def _require_asking(self, turn: Turn) -> None:
+        if not self._can_ask and turn.permission_mode != "allow-all":
+            raise TurnFailed(TypedError("unsupported", CANNOT_ASK))
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _starts_answer(item: _Item) -> bool:
+    return isinstance(item, _Asked) or (isinstance(item, dict) and item["sessionUpdate"] in _OPENING_UPDATES)

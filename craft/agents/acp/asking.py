@@ -1,0 +1,40 @@
+"""Gets an agent to ask before it changes anything.
+
+ACP leaves that to the agent, and most do not ask by default. So every session runs in the agent's asking
+mode, and the runner answers each request as the session's own permission mode says.
+"""
+
+import json
+
+from craft.agents.environment import protected_folders
+from events_app.types.base import JsonObject
+
+# What `--asking-mode` takes for an agent that asks as it is.
+ANY_MODE = "any"
+CANNOT_ASK = (
+    "This agent has no mode in which it is known to ask before it acts, so it runs only sessions that "
+    f"allow all. If it does ask, name the mode with --asking-mode, or pass --asking-mode {ANY_MODE}."
+)
+_USUAL_MODES = ("default", "ask", "approve", "read-only")
+_MODES_BY_AGENT = {"OpenCode": ("build",)}
+
+# opencode takes its rules from here. Its sub-agents' requests never reach the client, and hang the turn.
+ENVIRONMENT = {
+    "OPENCODE_PERMISSION": json.dumps({"edit": "ask", "bash": "ask", "webfetch": "ask", "task": "deny"})
+}
+
+
+def asking_mode(agent_name: str | None, offered: list[str], chosen: str | None) -> str | None:
+    if chosen == ANY_MODE:
+        return chosen
+    candidates = (chosen,) if chosen else _MODES_BY_AGENT.get(agent_name or "", _USUAL_MODES)
+    return next((mode for mode in candidates if mode in offered), None)
+
+
+def session_meta() -> JsonObject:
+    """Claude's `ask` rules outrank whatever the user's or the project's settings allow."""
+    permissions = {
+        "ask": ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "mcp__*"],
+        "deny": [f"{tool}(/{folder}/**)" for folder in protected_folders() for tool in ("Read", "Edit")],
+    }
+    return {"claudeCode": {"options": {"settings": {"permissions": permissions}}}}

@@ -1,0 +1,64 @@
+import shlex
+import shutil
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from craft.agents.acp.agent import AcpAgent
+from craft.agents.acp.asking import ANY_MODE, CANNOT_ASK
+from craft.agents.acp.link import Link, Program
+from craft.agents.backend import Agent, Backend, Seat, Unavailable
+from craft.agents.permissions import ALL_MODES
+from craft.agents.probe import probe
+from events_app.types.calls import Capabilities
+from events_app.types.limits import MAX_LIST_ITEMS, MAX_NAME_CHARS
+
+
+class AcpBackend(Backend):
+    @classmethod
+    def add_arguments(cls, parser: ArgumentParser) -> None:
+        # `command` may name the subcommand.
+        parser.add_argument("--command", dest="acp_command", metavar="COMMAND", help="what starts the agent")
+        parser.add_argument(
+            "--asking-mode",
+            metavar="MODE",
+            help=f"the agent's mode in which it asks before edits and commands, or '{ANY_MODE}'",
+        )
+
+    def __init__(self, options: Namespace) -> None:
+        try:
+            name, *arguments = shlex.split(options.acp_command or "")
+        except ValueError:
+            raise Unavailable('Say what starts the agent, as in --command "opencode acp"') from None
+        found = shutil.which(Path(name).expanduser())
+        if not found:
+            raise Unavailable(f"{name} is not on PATH: install it, or give its full path in --command")
+        self._program = Program([str(Path(found).absolute()), *arguments], options.asking_mode)
+        self.capabilities = probe(
+            self._capabilities(), f"{name} opened no ACP session: check it and its login"
+        )
+
+    def agent(self, seat: Seat) -> Agent:
+        return AcpAgent(seat, self._program)
+
+    async def _capabilities(self) -> Capabilities:
+        link = await Link.spawn(self._program, Path.cwd(), _ignore)
+        try:
+            await link.initialize()
+            await link.new_session()
+        finally:
+            await link.close()
+        if not link.asking_mode:
+            print(CANNOT_ASK, file=sys.stderr)
+        return Capabilities(
+            label=link.label[:MAX_NAME_CHARS],
+            steer=link.takes_steers,
+            branch=True,
+            attachments=True,
+            permission_modes=ALL_MODES if link.asking_mode else ["allow-all"],
+            models=link.choices("model")[:MAX_LIST_ITEMS],
+        )
+
+
+async def _ignore(method: str, params: object, is_notification: bool) -> None:
+    pass

@@ -1,0 +1,86 @@
+"""A tool call as ACP tells it: in patches, any of which may leave out what is known already."""
+
+import json
+from dataclasses import dataclass, field
+
+from craft.agents.permissions import ToolKind
+from events_app.types.agent_events import ToolResult, ToolStart
+from events_app.types.base import JsonObject
+from events_app.types.limits import MAX_ID_CHARS
+
+# No kind counts as a read: an agent that asks about one has a reason, such as a path outside the project.
+_KINDS: dict[str, ToolKind] = {"edit": "edit", "delete": "edit", "move": "edit", "execute": "execute"}
+
+
+@dataclass
+class Call:
+    id: str
+    name: str
+    parent: str | None
+    fields: JsonObject = field(default_factory=dict)
+    has_asked: bool = False
+
+    @classmethod
+    def first_seen(cls, patch: JsonObject) -> "Call":
+        # `name` is optional. Without it, an agent's first title is often the tool's name.
+        title = patch.get("title") or ""
+        name = patch.get("name") or (title if title.isidentifier() else patch.get("kind")) or "tool"
+        return cls(patch["toolCallId"], name[:MAX_ID_CHARS], parent_of(patch))
+
+    def merge(self, patch: JsonObject) -> None:
+        self.fields |= {key: value for key, value in patch.items() if value is not None}
+
+    @property
+    def kind(self) -> ToolKind:
+        return _KINDS.get(self.fields.get("kind", ""), "other")
+
+    @property
+    def arguments(self) -> JsonObject:
+        raw = self.fields.get("rawInput", {})
+        return raw if isinstance(raw, dict) else {"input": raw}
+
+    @property
+    def paths(self) -> list[str]:
+        diffs = [item for item in self.fields.get("content", []) if item["type"] == "diff"]
+        return list(dict.fromkeys(place["path"] for place in self.fields.get("locations", []) + diffs))
+
+    @property
+    def content(self) -> str:
+        items = self.fields.get("content", [])
+        return "\n".join(block_text(item["content"]) for item in items if item["type"] == "content")
+
+    def start(self) -> ToolStart:
+        title = self.fields.get("title")
+        # Until the input has come, the title is a placeholder.
+        is_telling = title != self.name and (self.arguments or "rawInput" not in self.fields)
+        intent = title if is_telling else None
+        return ToolStart(self.name, self.id, self.arguments, intent, parent_tool_use_id=self.parent)
+
+    def result(self) -> ToolResult:
+        is_error = self.fields["status"] == "failed"
+        raw = self.fields.get("rawOutput")
+        match raw:
+            case {"metadata": {"exit": status}}:
+                # opencode calls a command "completed" however it ended.
+                is_error = is_error or status != 0
+        # `content` is dressed up in Markdown, so plain output is better where there is some.
+        text = raw if isinstance(raw, str) else self.content
+        if not text and raw:
+            text = json.dumps(raw, ensure_ascii=False)
+        return ToolResult(self.id, text, is_error, self.name, parent_tool_use_id=self.parent)
+
+
+def parent_of(update: JsonObject) -> str | None:
+    match update:
+        case {"_meta": {"claudeCode": {"parentToolUseId": str(parent)}}}:
+            return parent
+    return None
+
+
+def block_text(block: JsonObject) -> str:
+    match block:
+        case {"text": str(text)} | {"resource": {"text": str(text)}}:
+            return text
+        case {"type": "resource_link", "name": name, "uri": uri}:
+            return f"[{name}]({uri})"
+    return f"[{block['type']}]"

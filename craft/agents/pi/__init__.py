@@ -1,0 +1,5 @@
+"""Pi, the coding agent, driven in its RPC mode."""
+
+from craft.agents.pi.backend import PiBackend
+
+BACKEND = PiBackend

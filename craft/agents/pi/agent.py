@@ -1,0 +1,177 @@
+"""One Pi process, which holds one session's conversation."""
+
+import asyncio
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from craft.agents.backend import Agent, Seat
+from craft.agents.inbox import Inbox
+from craft.agents.pi.dialogs import DIALOGS, answer_dialog
+from craft.agents.pi.mapping import PiMapping
+from craft.agents.pi.rpc import Rpc
+from craft.agents.processes import Child
+from craft.agents.prompts import IMAGE_TYPES, read_prompt
+from craft.agents.recap import recap
+from craft.client import Turn
+from events_app.types.agent_events import Complete, ProviderSession
+from events_app.types.base import JsonObject
+from events_app.types.limits import KIB
+from events_app.types.messages import Message
+
+_GATE = Path(__file__).with_name("gate.js")
+
+
+class PiAgent(Agent):
+    def __init__(self, seat: Seat, command: list[str]) -> None:
+        super().__init__(seat)
+        self._command = [*command, "--mode", "rpc", "--extension", str(_GATE)]
+        self._inbox = Inbox(seat, self._starts_answer)
+        self._files = TemporaryDirectory(prefix="craft-attachments-")
+        self._connection: Rpc | None = None
+        self._state: JsonObject = {}
+        self._needs_recap = False
+        # Set while Pi works on a turn.
+        self._mapping: PiMapping | None = None
+        self._steering = asyncio.Lock()
+        self._dialogs: set[asyncio.Task[None]] = set()
+
+    @property
+    def _rpc(self) -> Rpc:
+        assert self._connection
+        return self._connection
+
+    async def start(self) -> None:
+        settings, branch = self.seat.settings, self.seat.settings.branched_from
+        anchor = None
+        if directory := _directory_of(settings.sdk_session_id):
+            # Pi would resume in the folder that the file names. A fork moves the conversation to ours.
+            options = ["--session" if directory == self.seat.directory else "--fork", settings.sdk_session_id]
+        elif branch and branch.sdk_turn_anchor and _directory_of(branch.sdk_session_id):
+            options, anchor = ["--fork", branch.sdk_session_id], branch.sdk_turn_anchor
+        else:
+            options, self._needs_recap = [], True
+        if settings.thinking_level:
+            options += ["--thinking", settings.thinking_level]
+        child = await Child.spawn([*self._command, *map(str, options)], self.seat.directory)
+        self._connection = Rpc(child, self._inbox.put)
+        self._rpc.reading.add_done_callback(lambda _: self._inbox.put(None))
+        if anchor and not await self._rewind(anchor):
+            await self._rpc.call("new_session")
+            self._needs_recap = True
+        self._state = (await self._rpc.call("get_state"))["data"]
+
+    async def run(self, turn: Turn) -> None:
+        window = self._state.get("model", {}).get("contextWindow")
+        mapping = PiMapping(turn.id, is_prompted=turn.message is not None, context_window=window)
+        if turn.settings.sdk_session_id != self._state["sessionFile"]:
+            await turn.publish(ProviderSession(self._state["sessionFile"]))
+        # A steer waits here, so that it cannot get ahead of the prompt.
+        async with self._steering:
+            if turn.message:
+                await self._ask(turn, turn.message)
+            self._mapping = mapping
+        with self._inbox.during_turn():
+            await self._relay(turn, mapping)
+            async with self._steering:
+                self._mapping = None
+                # They go back to the session's queue, so Pi must not keep them for its next prompt.
+                if mapping.steers:
+                    await self._rpc.call("clear_queue")
+
+    async def steer(self, turn: Turn, message: Message) -> None:
+        fields = await self._prompt_fields(turn, message)
+        async with self._steering:
+            if mapping := self._mapping:
+                mapping.steers.append(message.id)
+                response = await self._rpc.call("steer", **fields)
+                if response.get("data", {}).get("disposition") != "queued":
+                    mapping.steers.remove(message.id)
+
+    async def interrupt(self) -> bool:
+        if self._mapping is None:
+            return False
+        self._abort()
+        return True
+
+    async def close(self) -> None:
+        for dialog in self._dialogs:
+            dialog.cancel()
+        if self._connection:
+            await self._connection.close()
+        self._files.cleanup()
+
+    async def _rewind(self, anchor: str) -> bool:
+        """Pi reports a failed command only as an event, so the proof is the entry that ours writes."""
+        await self._rpc.call("prompt", message=f"/craft-rewind {anchor}")
+        response = await self._rpc.call("get_entries", since=anchor)
+        match response.get("data", {}).get("entries"):
+            case [*_, {"customType": "craft:branch", "parentId": parent}]:
+                return bool(parent == anchor)
+        return False
+
+    async def _ask(self, turn: Turn, message: Message) -> None:
+        if message.command == "compact":
+            self._rpc.send("compact")
+            return
+        fields = await self._prompt_fields(turn, message)
+        if self._needs_recap:
+            fields["message"] = await recap(turn) + fields["message"]
+            self._needs_recap = False
+        # If an extension has just set Pi to work, the prompt waits its turn.
+        self._rpc.send("prompt", streamingBehavior="followUp", **fields)
+
+    async def _prompt_fields(self, turn: Turn, message: Message) -> JsonObject:
+        prompt = await read_prompt(turn, message, IMAGE_TYPES, Path(self._files.name))
+        images = [{"type": "image", "data": each.base64, "mimeType": each.mime_type} for each in prompt.media]
+        return {"message": prompt.text, "images": images}
+
+    async def _relay(self, turn: Turn, mapping: PiMapping) -> None:
+        while record := await self._inbox.get():
+            if _is_dialog(record):
+                task = asyncio.create_task(self._answer(turn, record))
+                self._dialogs.add(task)
+                task.add_done_callback(self._dialogs.discard)
+            elif record["type"] == "agent_start" and turn.has_ended:
+                self._abort()  # The interrupt came before there was anything to abort.
+            elif events := mapping.map(record):
+                await turn.publish(*events)
+                if isinstance(events[-1], Complete):
+                    return
+        raise await self._rpc.child.crash()
+
+    async def _answer(self, turn: Turn, dialog: JsonObject) -> None:
+        fields: JsonObject = {"cancelled": True}
+        try:
+            fields = await answer_dialog(turn, dialog, self.seat.directory)
+        finally:
+            self._rpc.send("extension_ui_response", id=dialog["id"], **fields)
+
+    def _abort(self) -> None:
+        # An abort alone would write the queued steers into Pi's history, unanswered.
+        self._rpc.send("clear_queue")
+        self._rpc.send("abort")
+
+    def _starts_answer(self, record: JsonObject) -> bool:
+        if _is_dialog(record):
+            self._rpc.send("extension_ui_response", id=record["id"], cancelled=True)
+        return bool(record["type"] == "agent_start")
+
+
+def _is_dialog(record: JsonObject) -> bool:
+    return record["type"] == "extension_ui_request" and record["method"] in DIALOGS
+
+
+def _directory_of(session_file: str | None) -> Path | None:
+    """The folder that a conversation ran in, if this is a session file of Pi's."""
+    if not session_file or not Path(session_file).is_file():
+        return None
+    try:
+        with Path(session_file).open("rb") as lines:
+            header = json.loads(lines.readline(64 * KIB))
+    except (OSError, ValueError):
+        return None
+    match header:
+        case {"type": "session", "cwd": str(directory)}:
+            return Path(directory)
+    return None

@@ -1,0 +1,58 @@
+"""From a user's message to what a model can take: text, and the media that it sees itself."""
+
+from base64 import b64encode
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import mkdtemp
+
+from craft.client import Turn
+from events_app.types.limits import KIB
+from events_app.types.messages import Attachment, Message
+
+IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+PDF_TYPE = "application/pdf"
+# An agent with tools reads a longer text from disk, in the pieces that it needs.
+_INLINE_TEXT_BYTES = 64 * KIB
+_MAX_FILE_NAME_CHARS = 60
+
+
+@dataclass(frozen=True)
+class Media:
+    name: str
+    mime_type: str
+    base64: str
+
+
+@dataclass
+class Prompt:
+    text: str
+    media: list[Media] = field(default_factory=list)
+
+
+async def read_prompt(
+    turn: Turn, message: Message, media_types: Collection[str], folder: Path | None = None
+) -> Prompt:
+    """Attachments become media, or quoted text, or files in `folder` for an agent that can open them."""
+    prompt = Prompt("")
+    texts = [message.content]
+    for attachment in message.attachments:
+        if attachment.mime_type in media_types:
+            data = b64encode(await turn.download(attachment)).decode()
+            prompt.media.append(Media(attachment.name, attachment.mime_type, data))
+        elif attachment.type == "text" and (folder is None or attachment.size <= _INLINE_TEXT_BYTES):
+            content = (await turn.download(attachment)).decode("utf-8-sig", errors="replace")
+            texts.append(f"<attachment name={attachment.name!r}>\n{content}\n</attachment>")
+        elif folder:
+            texts.append(f"[Attached file: {_save(attachment, await turn.download(attachment), folder)}]")
+        else:
+            texts.append(f"[The attached file {attachment.name!r} is of a kind that you cannot read.]")
+    prompt.text = "\n\n".join(filter(None, texts))
+    return prompt
+
+
+def _save(attachment: Attachment, data: bytes, folder: Path) -> Path:
+    name = Path(attachment.name).name[-_MAX_FILE_NAME_CHARS:].strip(".") or "file"
+    path = Path(mkdtemp(dir=folder), name)
+    path.write_bytes(data)
+    return path

@@ -1,0 +1,42 @@
+"""Puts a program's tool call to the user in a form that is the same for every program."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from uuid import uuid4
+
+from craft.agents.permissions import ToolKind, permit
+from craft.client import Answer, Turn
+from events_app.types.agent_events import PermissionRequest
+from events_app.types.base import JsonObject
+
+_PERMISSION_TYPES = {"execute": "bash", "edit": "file_write"}
+
+
+async def permit_call(
+    turn: Turn,
+    kind: ToolKind,
+    name: str,
+    call_id: str,
+    arguments: JsonObject,
+    directory: Path,
+    paths: Sequence[str],
+) -> Answer:
+    """Its rule for "always allow" covers this command, edits of these files, or another tool as a whole."""
+    if turn.has_ended:
+        return Answer(allowed=False)
+    command = arguments.get("command") if kind == "execute" else None
+    command = command if isinstance(command, str) else None
+    target = ", ".join(paths) if kind == "edit" else command
+    # A command or an edit whose target is not known gets no rule, which would cover them all.
+    rule = f"{name}({target})" if target else None if kind in _PERMISSION_TYPES else name
+    request = PermissionRequest(
+        name,
+        f"Change {target}" if kind == "edit" and target else "Run a command" if command else f"Use {name}",
+        call_id,
+        command,
+        arguments,
+        rule,
+        permission_type=_PERMISSION_TYPES.get(kind),
+        request_id=uuid4().hex,
+    )
+    return await permit(turn, kind, request, directory, paths)
