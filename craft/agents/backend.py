@@ -44,7 +44,7 @@ class Seat:
 class Agent(ABC):
     """One session's conversation, and the process that holds it, if any.
 
-    It lives from a turn until it has been idle for a while, and never closes while a background task runs.
+    It lives from a turn until it has been idle for a while. It is not idle while a background task runs.
     A later turn gets a new agent, which resumes from `seat.settings.sdk_session_id`.
     """
 

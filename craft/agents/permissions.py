@@ -25,7 +25,11 @@ def verdict(mode: PermissionMode, kind: ToolKind) -> Verdict:
 
 
 async def permit(
-    turn: Turn, kind: ToolKind, request: PermissionRequest, directory: Path, paths: Iterable[str] = ()
+    turn: Turn,
+    kind: ToolKind,
+    request: PermissionRequest,
+    directory: Path = Path(),
+    paths: Iterable[str] = (),
 ) -> Answer:
     """Decides on a call that touches `paths`, and asks the user only if the mode says so."""
     if any(is_protected(path, directory) for path in paths):

@@ -11,5 +11,7 @@ def backend_class(name: str) -> type[Backend]:
     try:
         found: type[Backend] = import_module(f"craft.agents.{name}").BACKEND
     except ModuleNotFoundError as error:
-        raise Unavailable(f"{error.name} is missing: pip install 'craft-sessions[{name}]'") from None
+        raise Unavailable(
+            f"The module {error.name} is missing: pip install 'craft-sessions[{name}]'"
+        ) from None
     return found

@@ -2,14 +2,14 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, Self
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 from uuid import uuid4
 
 import msgspec
 
 from craft.client.address import Address
 from craft.client.link import Link
-from craft.client.rest import Rest
+from craft.client.rest import Rest, session_path
 from craft.client.subscription import Subscription
 from craft.client.turn import Turn
 from craft.client.turns import Turns
@@ -47,14 +47,14 @@ class Client:
         return msgspec.json.decode(body, type=Session)
 
     async def session(self, session_id: str) -> Session:
-        return msgspec.json.decode(await self.rest.get(_path(session_id)), type=Session)
+        return msgspec.json.decode(await self.rest.get(session_path(session_id)), type=Session)
 
     def sessions(self, **filters: str | int | bool) -> AsyncIterator[Session]:
         """The most recently active first. The filters are those of `GET /api/sessions/`."""
         return self.rest.pages("/api/sessions/", Session, urlencode(filters))
 
     def messages(self, session_id: str) -> AsyncIterator[Message]:
-        return self.rest.pages(f"{_path(session_id)}messages/", Message)
+        return self.rest.messages(session_id)
 
     def connections(self) -> AsyncIterator[Connection]:
         return self.rest.pages("/api/connections/", Connection)
@@ -113,7 +113,3 @@ class Client:
         worker = FunctionWorker(self.rest, connection, capabilities or Capabilities(), max_sessions)
         worker.function = answer
         await worker.run()
-
-
-def _path(session_id: str) -> str:
-    return f"/api/sessions/{quote(session_id, safe='')}/"

@@ -146,8 +146,6 @@ class Link:
             close_timeout=1,
             max_size=None,
         )
-        if self._heard_at:
-            logger.info("Connected again.")
         self.is_patient = True
         self._outbox = asyncio.Queue()
         jobs = [self._read(socket), self._write(socket, self._outbox), self._attend()]
@@ -223,8 +221,9 @@ class Link:
                 params = msgspec.json.decode(message.params)
                 if listener := self.listeners.get(params["sessionId"]):
                     listener.on_failure(Refusal(params["code"], "The server ended this subscription."))
-            case method if method in self.handlers:
-                self.handlers[method](msgspec.json.decode(message.params))
+            case method:
+                if handler := self.handlers.get(method):
+                    handler(msgspec.json.decode(message.params))
 
 
 def _refuses_token(error: Exception) -> bool:

@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import msgspec
 
 from craft.client.address import Address, Unreachable, backoff
 from craft.client.wire import encode
+from events_app.types.messages import Message
 from events_app.types.refusals import RETRYABLE, ErrorBody, Refusal
 
 if TYPE_CHECKING:
@@ -69,6 +70,9 @@ class Rest:
             # Only the query: the server may know itself under another name, and the token stays with ours.
             query = urlsplit(page.next).query
 
+    def messages(self, session_id: str, *, patient: bool = False) -> AsyncIterator[Message]:
+        return self.pages(f"{session_path(session_id)}messages/", Message, patient=patient)
+
     async def close(self) -> None:
         if "_http" in vars(self):
             await self._http.aclose()
@@ -79,3 +83,7 @@ class Rest:
 
         headers = {**self.address.headers, "Content-Type": "application/json"}
         return httpx.AsyncClient(headers=headers, timeout=60, trust_env=not self.address.is_loopback)
+
+
+def session_path(session_id: str) -> str:
+    return f"/api/sessions/{quote(session_id, safe='')}/"

@@ -111,6 +111,8 @@ class Subscription(Feed):
                 for message_id in list(self._top_level):
                     self._forget(message_id)
                     self._add_event(head, None, TextDiscard(message_id))
+            case _:
+                pass
         if payload:
             self._add_event(head, head.seq, payload)
         if isinstance(payload, SessionDeleted):

@@ -134,8 +134,7 @@ class Turn:
         await self._publisher.flush()
 
     async def transcript(self) -> list[Message]:
-        path = f"/api/sessions/{self.session_id}/messages/"
-        return [message async for message in self._rest.pages(path, Message, patient=True)]
+        return [message async for message in self._rest.messages(self.session_id, patient=True)]
 
     async def download(self, stored: Attachment | BlobRef) -> bytes:
         return await self._rest.get(stored.url, patient=True)
@@ -180,6 +179,8 @@ class Turn:
                 self._end()
             case logged.SessionDeleted():
                 self.abandon()
+            case _:
+                pass
 
     def abandon(self) -> None:
         """Gives the turn up without a word, because the server can take none."""
@@ -198,8 +199,8 @@ class Turn:
                     self.tasks.add(task)
             case agent.TaskCompleted(task_id=task) | agent.ShellKilled(shell_id=task):
                 self._end_task(task)
-            case _ if is_complete(event):
-                self._has_said_complete = True
+            case _:
+                self._has_said_complete |= is_complete(event)
 
     def _on_refused(self, event: Event) -> None:
         if isinstance(event, agent.Asking):

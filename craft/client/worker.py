@@ -3,7 +3,7 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, KeysView
 from contextlib import suppress
 from uuid import uuid4
 
@@ -24,8 +24,6 @@ class Worker(ABC):
     def __init__(self, rest: Rest, connection: str, capabilities: Capabilities, max_sessions: int) -> None:
         self.connection = connection
         self.max_sessions = max_sessions
-        self.was_replaced = False
-        self.is_online = asyncio.Event()
         self._offer = ConnectAgent(connection, uuid4().hex, capabilities)
         self._turns = Turns(rest)
         self.link = self._turns.link
@@ -40,6 +38,10 @@ class Worker(ABC):
     @abstractmethod
     async def answer(self, turn: Turn) -> None:
         """The turn ends when this returns or raises."""
+
+    @property
+    def busy_sessions(self) -> KeysView[str]:
+        return self._busy.keys()
 
     def has_room(self, session_id: str) -> bool:
         return len(self._busy) < self.max_sessions
@@ -115,14 +117,15 @@ class Worker(ABC):
         # One that is draining must not take the connection back from its successor.
         if not self._draining.is_set():
             await self.link.call_once("agentConnect", self._offer)
-            self.is_online.set()
+            logger.info("%s is online.", self.connection)
 
     async def _watch_link(self) -> None:
         await self.link.ready()
         raise await self.link.failure()
 
     def _step_down(self) -> None:
-        self.was_replaced = True
+        if not self._draining.is_set():
+            logger.info("Another runner has taken %s over.", self.connection)
         self.drain()
 
     def _server_is_gone(self) -> bool:

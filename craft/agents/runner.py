@@ -1,0 +1,169 @@
+"""Takes one connection's turns, and gives each to its session's agent."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from craft.agents.backend import Backend
+from craft.agents.environment import is_protected
+from craft.agents.resident import Resident, check_mode
+from craft.agents.titles import Titles
+from craft.client import Turn, TurnFailed, Worker
+from craft.client.rest import Rest
+from events_app.types.agent_events import WorkingDirectoryError
+from events_app.types.calls import Capabilities
+from events_app.types.typed_errors import TypedError
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What the runner's owner allows."""
+
+    root: Path
+    shared: bool = False
+    max_sessions: int = 32
+    idle_seconds: float = 600
+    # Longer than the ten minutes that agent programs give one command.
+    stall_seconds: float = 900
+
+
+class OutOfBounds(Exception):
+    """The runner may not work in the session's folder."""
+
+
+class Runner(Worker):
+    def __init__(self, rest: Rest, connection: str, backend: Backend, name: str, policy: Policy) -> None:
+        offer = replace(backend.capabilities, backend=name, shared=policy.shared, root=str(policy.root))
+        super().__init__(rest, connection, offer, policy.max_sessions)
+        self._backend = backend
+        self._policy = policy
+        self._residents: dict[str, Resident] = {}
+        self._answering: set[str] = set()
+        # Of the idle residents, the longest idle first.
+        self._idle_timers: dict[str, asyncio.TimerHandle] = {}
+        self._closing: dict[str, asyncio.Task[None]] = {}
+        self._titles = Titles(backend, self.link, rest)
+        self.link.handlers["agent/title"] = lambda params: self._titles.make(params["sessionId"])
+
+    def has_room(self, session_id: str) -> bool:
+        engaged = self.busy_sessions | (self._residents.keys() - self._idle_timers.keys())
+        return session_id in engaged or len(engaged) < self.max_sessions
+
+    async def answer(self, turn: Turn) -> None:
+        session_id = turn.session_id
+        self._answering.add(session_id)
+        self._rouse(session_id)
+        try:
+            await self._answer(turn)
+        except OutOfBounds as error:
+            await turn.publish(WorkingDirectoryError(str(error)))
+        finally:
+            self._answering.remove(session_id)
+            self._review(session_id)
+
+    async def wind_down(self) -> None:
+        for session_id in list(self._residents):
+            self._evict(session_id)
+        await asyncio.gather(self._titles.close(), *self._closing.values())
+
+    async def _answer(self, turn: Turn) -> None:
+        session_id = turn.session_id
+        if resident := self._residents.get(session_id):
+            if turn.generation != resident.generation + 1:
+                self._evict(session_id)  # Another runner has carried the conversation on.
+            resident.generation = turn.generation
+        if not turn.message and not (resident and resident.is_awake and session_id in self._residents):
+            return
+        try:
+            _check(self._backend.capabilities, turn)
+            directory = working_directory(self._policy.root, turn.settings.working_directory)
+        except Exception:
+            if resident and resident.is_awake:
+                self._evict(session_id)  # It is at work where it now may not be.
+            raise
+        if turn.settings.needs_title and turn.prompt:
+            self._titles.make(session_id, turn.prompt)
+        resident = await self._resident_for(turn, directory)
+        try:
+            await resident.run(turn, self._policy.stall_seconds)
+        except BaseException:
+            # Closed before the turn ends, so that no tool is still at work when the log says that it is over.
+            self._evict(session_id)
+            await self._closed(session_id)
+            raise
+
+    async def _resident_for(self, turn: Turn, directory: Path) -> Resident:
+        session_id = turn.session_id
+        resident = self._residents.get(session_id)
+        # Output that no message asked for belongs to the program that made it, whatever has changed since.
+        if resident and (not turn.message or resident.suits(turn, directory)):
+            return resident
+        self._evict(session_id)
+        await self._closed(session_id)
+        while self._idle_timers and len(self._residents.keys() | self._answering) > self.max_sessions:
+            longest_idle = next(iter(self._idle_timers))
+            self._evict(longest_idle)
+            await self._closed(longest_idle)
+        resident = self._residents[session_id] = Resident(
+            self._backend,
+            turn,
+            directory,
+            on_wake=partial(self._on_wake, session_id),
+            on_rest=partial(self._review, session_id),
+        )
+        return resident
+
+    def _on_wake(self, session_id: str) -> None:
+        self._rouse(session_id)
+        self.wake(session_id)
+
+    def _rouse(self, session_id: str) -> None:
+        if timer := self._idle_timers.pop(session_id, None):
+            timer.cancel()
+
+    def _review(self, session_id: str) -> None:
+        resident = self._residents.get(session_id)
+        if not resident or session_id in self._answering:
+            return
+        if resident.is_broken:
+            self._evict(session_id)
+        elif resident.is_idle and session_id not in self._idle_timers:
+            later = asyncio.get_running_loop().call_later
+            self._idle_timers[session_id] = later(self._policy.idle_seconds, self._evict, session_id)
+        self.dispatch()
+
+    def _evict(self, session_id: str) -> None:
+        self._rouse(session_id)
+        if resident := self._residents.pop(session_id, None):
+            closing = self._closing[session_id] = asyncio.create_task(resident.close())
+            closing.add_done_callback(lambda _: self._closing.pop(session_id))
+
+    async def _closed(self, session_id: str) -> None:
+        if closing := self._closing.get(session_id):
+            await asyncio.wait([closing])
+
+
+def working_directory(root: Path, wanted: str | None) -> Path:
+    """`root` is resolved. Of a path outside it, the error does not even say whether it exists."""
+    try:
+        directory = (root / Path(wanted or "").expanduser()).resolve()
+        if not directory.is_relative_to(root):
+            raise OutOfBounds(f"{wanted} is outside {root}, the folder that this agent was given.")
+        if is_protected(directory, root):
+            raise OutOfBounds(f"{directory} is in the server's data folder, where no agent may work.")
+        if not directory.is_dir():
+            raise OutOfBounds(f"{directory} is not a folder.")
+    except (OSError, RuntimeError, ValueError):
+        raise OutOfBounds(f"{wanted} is not a usable path.") from None
+    return directory
+
+
+def _check(capabilities: Capabilities, turn: Turn) -> None:
+    check_mode(capabilities, turn.permission_mode)
+    if turn.message and turn.message.attachments and not capabilities.attachments:
+        raise TurnFailed(TypedError("unsupported", "This agent takes no attachments."))
+    if turn.message and turn.message.command == "compact" and not capabilities.compact:
+        raise TurnFailed(TypedError("unsupported", "This agent cannot compact its conversation."))

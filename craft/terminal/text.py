@@ -1,0 +1,21 @@
+"""An agent's or a user's text stays text: it cannot move the cursor, retitle the window or reorder a line."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# JSON escapes the C0 controls. These it leaves as they are, though terminals or line readers act on them.
+_RAW_IN_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """Colours go, and any other control shows as U+FFFD, so that a command to approve hides nothing."""
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def json_line(encoded: bytes) -> bytes:
+    return _RAW_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", encoded.decode()).encode() + b"\n"
