@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 
 from craft.agents.backend import Agent, Seat
-from craft.agents.claude.approvals import Approvals, overriding_settings
+from craft.agents.claude.approvals import Approvals
 from craft.agents.claude.mapping import Mapping
 from craft.agents.claude.program import Program
+from craft.agents.claude_rules import overriding_settings
 from craft.agents.prompts import IMAGE_TYPES, PDF_TYPE, read_prompt
 from craft.agents.recap import recap
 from craft.client import Turn, TurnFailed

@@ -5,7 +5,6 @@ all settings, sees each call first and sends everything but reads on to the ques
 """
 
 import os
-import re
 import uuid
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -24,7 +23,7 @@ from claude_agent_sdk import (
 )
 
 from craft.agents.claude.shell import only_reads
-from craft.agents.environment import is_protected, protected_folders
+from craft.agents.environment import is_protected
 from craft.agents.permissions import PROTECTED, READ_ONLY, permit
 from craft.client import Turn
 from events_app.types.agent_events import PermissionRequest, PlanSubmitted
@@ -44,16 +43,6 @@ _PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 
 # From a sub-agent's id, or None, to the turn that its calls belong to and the call that started it.
 FindCaller = Callable[[str | None], Awaitable[tuple[Turn, str | None]]]
-
-
-def overriding_settings() -> JsonObject:
-    """Laid over the user's. Deny rules also keep the data folder out of searches that start above it."""
-    folders = [re.sub(r"[\\*?\[\]()]", r"\\\g<0>", folder.as_posix()) for folder in protected_folders()]
-    # The runner's token is still in the environment that the kernel recorded at its start.
-    patterns = [*(f"{folder}/**" for folder in folders), "/proc/**/environ"]
-    denied = [f"{tool}(/{pattern})" for tool in ("Read", "Edit") for pattern in patterns]
-    # In auto mode, which planning would use too, a model answers in the user's place.
-    return {"permissions": {"deny": denied, "disableAutoMode": "disable"}}
 
 
 class Approvals:

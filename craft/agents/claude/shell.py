@@ -13,14 +13,17 @@ from craft.agents.environment import is_protected, protected_folders
 _SHOW_NAMES = {"ls", "pwd", "echo", "which", "du", "stat", "find"}
 _SHOW_CONTENTS = {"cat", "head", "tail", "wc", "cut", "nl", "diff", "grep", "rg"}
 _GIT_READERS = {"status", "log", "diff", "show", "blame", "ls-files", "rev-parse"}
-# The options with which one of those writes a file or runs a program.
-_ACTIVE_OPTION = re.compile(r"-(exec|ok|delete|fprint|fls)|--(out|ext|textconv|pre(=|$)|hostname-bin)")
-
-_SEPARATOR = r"&&|\|\||[|;]"
+_DOUBTFUL_WORD = re.compile(
+    r"""-(exec|ok|delete|fprint|fls) | --(out|ext|textconv|pre(=|$)|hostname-bin)  # writes a file, runs a program
+    | -[^=]*[*?]      # a wildcard that could become such an option
+    | .*[*?].*/\.\.   # one that climbs out of the folder that it starts in
+    """,
+    re.VERBOSE,
+)
 _TOKEN = re.compile(
-    rf"""[ ]*(?:
+    r"""[ ]*(?:
         (?P<silencer> 2>/dev/null(?![^ |;&]) | 2>&1(?![^ |;&]) )
-        | (?P<separator> {_SEPARATOR} )
+        | (?P<separator> && | \|\| | [|;] )
         | (?P<word> (?: [\w./:,=+@%~*?-] | '[^']*' | "(?:[^"$`\\] | \\[^"$`\\\n])*" )+ )
         | (?P<other> . )
     )""",
@@ -42,12 +45,15 @@ def only_reads(script: str, directory: Path) -> bool:
 
 
 def _reads(program: str, arguments: list[str], directory: Path) -> bool:
-    if any(_ACTIVE_OPTION.match(word) or is_protected(word, directory) for word in arguments):
+    if any(_DOUBTFUL_WORD.match(word) for word in arguments):
+        return False
+    paths = [word.partition("=")[2] if word.startswith("-") else word for word in arguments]
+    if any(is_protected(path, directory) for path in paths):
         return False
     if program in _SHOW_NAMES:
         return True
     if program in _SHOW_CONTENTS or (program == "git" and not _GIT_READERS.isdisjoint(arguments[:1])):
-        return not any(_may_reach_protected(word, directory) for word in [".", *arguments])
+        return not any(_may_reach_protected(path, directory) for path in [".", *paths])
     return False
 
 
