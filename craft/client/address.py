@@ -41,6 +41,9 @@ class Address:
     def socket_url(self) -> str:
         return f"ws{self.url[len('http') :]}/ws/"
 
+    def page_of(self, session_id: str) -> str:
+        return f"{self.url}/sessions/{session_id}/"
+
     @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"}

@@ -51,7 +51,10 @@ class Client:
 
     def sessions(self, **filters: str | int | bool) -> AsyncIterator[Session]:
         """The most recently active first. The filters are those of `GET /api/sessions/`."""
-        return self.rest.pages("/api/sessions/", Session, urlencode(filters))
+        query = {
+            name: str(value).lower() if isinstance(value, bool) else value for name, value in filters.items()
+        }
+        return self.rest.pages("/api/sessions/", Session, urlencode(query))
 
     def messages(self, session_id: str) -> AsyncIterator[Message]:
         return self.rest.messages(session_id)

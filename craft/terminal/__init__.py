@@ -1,1 +1,1 @@
-"""What the command-line clients share: how they end, and how they show a session."""
+"""What the command-line clients share: how they start and end, and how they show a session."""

@@ -5,10 +5,13 @@ import os
 import sys
 from collections.abc import Awaitable, Callable
 
+import msgspec
+
 from craft.client import BadSetting, Client, Refusal, Unreachable
 from craft.terminal.text import one_line
 
 INTERRUPTED = 130
+LAST = "last"
 
 
 class Problem(Exception):
@@ -31,3 +34,21 @@ def run_client(main: Callable[[Client], Awaitable[int]]) -> int:
         # The reader has enough, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+async def choose_connection(client: Client) -> str:
+    """One of the user's own runners that is online, and the demo only if there is no other."""
+    username = msgspec.json.decode(await client.rest.get("/api/me/"))["username"]
+    online = [found async for found in client.connections() if found.is_online and found.owner == username]
+    if not online:
+        raise Problem("No agent of yours is online. Start one with `craft agent --backend NAME`.")
+    return min(online, key=lambda found: (found.capabilities.backend == "demo", found.slug)).slug
+
+
+async def choose_session(client: Client, wanted: str) -> str:
+    """`wanted` is an id, a session's URL, or `last`."""
+    if wanted != LAST:
+        return wanted.strip().rstrip("/").rpartition("/")[2]
+    async for session in client.sessions(limit=1, isArchived=False):
+        return session.id
+    raise Problem("There is no session yet. Start one with `craft send`.")

@@ -1,0 +1,1 @@
+"""This server's sessions, offered to an editor as an Agent Client Protocol agent."""

@@ -1,0 +1,73 @@
+"""Puts an agent's requests to the editor's user, as ACP permission requests."""
+
+import acp
+from acp import schema
+
+from craft.editor.updates import diff_content, text_content
+from events_app.types.commands import Command, RespondPermission, RespondPlan
+from events_app.types.requests import Question, Request
+
+_Options = dict[str, tuple[str, schema.PermissionOptionKind]]
+
+
+class Asking:
+    def __init__(self, editor: acp.Client, request: Request, call_id: str | None) -> None:
+        self._editor, self._request = editor, request
+        self._call_id = call_id or request.request_id
+
+    @staticmethod
+    def suits(request: Request) -> bool:
+        """ACP offers a choice of buttons, which is no way to give a secret or one's own words."""
+        return request.kind in ("permission", "plan") and all(
+            asked.options for asked in request.questions or []
+        )
+
+    async def answer(self) -> Command | None:
+        """None if the editor gave the question up. It then stays open for other clients."""
+        request = self._request
+        if request.questions:
+            return await self._answer_questions(request.questions)
+        if request.kind == "plan":
+            options: _Options = {"allow": ("Approve", "allow_once"), "reject": ("Reject", "reject_once")}
+            choice = await self._choose("Approve the plan?", options)
+            return RespondPlan(request.request_id, approved=choice == "allow") if choice else None
+        options = {"allow": ("Allow", "allow_once"), "reject": ("Reject", "reject_once")}
+        if request.rule:
+            options["always"] = (f"Always allow {request.rule}", "allow_always")
+        choice = await self._choose(
+            request.command or request.description or request.tool_name or "", options
+        )
+        return (
+            RespondPermission(request.request_id, choice != "reject", choice == "always") if choice else None
+        )
+
+    async def _answer_questions(self, questions: list[Question]) -> Command | None:
+        answers = {}
+        for question in questions:
+            options: _Options = {
+                str(number): (option.label, "allow_once") for number, option in enumerate(question.options)
+            }
+            choice = await self._choose(question.question, {**options, "reject": ("Skip", "reject_once")})
+            if choice not in options:
+                return RespondPermission(self._request.request_id, allowed=False) if choice else None
+            answers[question.question] = options[choice][0]
+        return RespondPermission(self._request.request_id, allowed=True, answers=answers)
+
+    async def _choose(self, title: str, options: _Options) -> str | None:
+        request = self._request
+        cut = [text_content("Only a part of this call is shown here.")] if request.input_blob else []
+        response = await self._editor.request_permission(
+            session_id=request.session_id,
+            tool_call=schema.ToolCallUpdate(
+                tool_call_id=self._call_id,
+                title=title,
+                content=[*diff_content(request.input), *cut] or None,
+                raw_input=request.input,
+            ),
+            options=[
+                schema.PermissionOption(option_id=option_id, name=name, kind=kind)
+                for option_id, (name, kind) in options.items()
+            ],
+        )
+        choice = response.outcome.option_id if isinstance(response.outcome, schema.AllowedOutcome) else None
+        return choice if choice in options else None

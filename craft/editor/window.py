@@ -1,0 +1,129 @@
+"""One session that is open in the editor. It shows all that happens there, whoever caused it."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+
+import acp
+
+from craft.client import Client, Refusal, Subscription
+from craft.client.changes import Change, Changes, Errand, Outcome
+from craft.editor.asking import Asking
+from craft.editor.updates import Update, Updates, chunk
+from events_app.types import session_events as events
+from events_app.types.calls import Upload
+from events_app.types.commands import Interrupt
+from events_app.types.messages import Message
+from events_app.types.requests import Request
+from events_app.types.sessions import Session, Snapshot
+
+
+class Window:
+    def __init__(self, client: Client, editor: acp.Client, session_id: str) -> None:
+        self._client, self._editor, self._session_id = client, editor, session_id
+        self._changes, self._updates = Changes(), Updates()
+        self._errands: dict[Errand, asyncio.Future[Outcome]] = {}
+        self._asking: dict[str, asyncio.Task[None]] = {}
+        # By request, the call that it is about.
+        self._call_ids: dict[str, str] = {}
+        self._exits = AsyncExitStack()
+        self._following: asyncio.Task[None] | None = None
+
+    async def open(self, *, replay: bool) -> Session:
+        subscription = await self._exits.enter_async_context(
+            self._client.subscribe(self._session_id, snapshot=True)
+        )
+        snapshot = await anext(subscription)
+        assert isinstance(snapshot, Snapshot)
+        if replay:
+            async for message in self._client.messages(self._session_id):
+                if (message.position or 0) > snapshot.seq:
+                    break
+                await self._show(message)
+        self._following = asyncio.create_task(self._follow(snapshot, subscription))
+        return snapshot.session
+
+    async def prompt(self, text: str, attachments: list[Upload]) -> Outcome:
+        if not self._following or self._following.done():
+            raise Refusal("not_found", "The session is gone, or no longer yours to read.")
+        errand = Errand()
+        outcome = self._errands[errand] = asyncio.Future[Outcome]()
+        try:
+            await self._client.send(
+                self._session_id, text, attachments=attachments, optimistic_message_id=errand.optimistic_id
+            )
+            return await outcome
+        finally:
+            del self._errands[errand]
+
+    async def cancel(self) -> None:
+        if not self._errands:
+            await self._client.command(self._session_id, Interrupt())
+        for errand in list(self._errands):
+            await errand.call_off(self._client, self._session_id)
+
+    async def close(self) -> None:
+        """A running turn goes on without the editor."""
+        if self._following:
+            self._following.cancel()
+            await asyncio.wait([self._following])
+        await self._exits.aclose()
+
+    async def _follow(self, snapshot: Snapshot, subscription: Subscription) -> None:
+        try:
+            with suppress(Refusal, OSError):
+                await self._take(snapshot)
+                async for item in subscription:
+                    await self._take(item)
+        finally:
+            for task in self._asking.values():
+                task.cancel()
+            for outcome in self._errands.values():
+                if not outcome.done():
+                    outcome.set_result("lost")
+
+    async def _take(self, item: events.Envelope | Snapshot) -> None:
+        for change in self._changes.of(item):
+            await self._show(change)
+            await self._attend(change)
+        for errand, future in self._errands.items():
+            if not future.done() and (outcome := errand.outcome(item)):
+                future.set_result(outcome)
+
+    async def _show(self, change: Change) -> None:
+        if isinstance(change, Message) and any(
+            change.optimistic_message_id == errand.optimistic_id for errand in self._errands
+        ):
+            return  # The editor shows its own prompts.
+        for update in self._updates.of(change):
+            await self._send(update)
+
+    async def _attend(self, change: Change) -> None:
+        match change:
+            case Message(role="tool", tool_status="pending", request_id=str(request_id)):
+                self._call_ids[request_id] = change.id
+            case Request() if not Asking.suits(change):
+                page = self._client.address.page_of(self._session_id)
+                await self._send(
+                    chunk(change.request_id, f"\n\nThe agent waits for your answer at {page}\n\n")
+                )
+            case Request() if change.request_id not in self._asking:
+                self._asking[change.request_id] = asyncio.create_task(self._ask(change))
+            case events.RequestResolved():
+                self._call_ids.pop(change.request_id, None)
+                if asking := self._asking.pop(change.request_id, None):
+                    asking.cancel()
+            case _:
+                pass
+
+    async def _ask(self, request: Request) -> None:
+        try:
+            with suppress(acp.RequestError):
+                if answer := await Asking(
+                    self._editor, request, self._call_ids.get(request.request_id)
+                ).answer():
+                    await self._client.command(self._session_id, answer)
+        except Refusal as refusal:
+            await self._send(chunk(request.request_id, f"\n\n{refusal.message}\n\n"))
+
+    async def _send(self, update: Update) -> None:
+        await self._editor.session_update(session_id=self._session_id, update=update)
