@@ -20,7 +20,7 @@ from craft.agents.prompts import IMAGE_TYPES, read_prompt
 from craft.agents.recap import recap
 from craft.agents.tool_calls import permit_call
 from craft.client import Turn, TurnFailed
-from events_app.types.agent_events import Info, ProviderSession, SteerDelivered
+from events_app.types.agent_events import Info, ProviderSession
 from events_app.types.base import JsonObject
 from events_app.types.messages import Message
 from events_app.types.typed_errors import TypedError
@@ -56,7 +56,7 @@ class AcpAgent(Agent):
         self._cost: float | None = None
         self._can_ask = False
         # Set while the agent works on a turn.
-        self._working = asyncio.Event()
+        self._mapping: AcpMapping | None = None
         self._preparing = asyncio.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -83,11 +83,10 @@ class AcpAgent(Agent):
                 # A steer waits here, so that it cannot get ahead of the prompt.
                 async with self._preparing:
                     await self._begin(turn)
-                    self._working.set()
+                    self._mapping = mapping
                 await self._relay(turn, mapping)
             finally:
-                self._working.clear()
-                self._cost = mapping.cost
+                self._mapping, self._cost = None, mapping.cost
 
     async def steer(self, turn: Turn, message: Message) -> None:
         if not self._link.takes_steers:
@@ -98,16 +97,17 @@ class AcpAgent(Agent):
         async with self._preparing:
             with suppress(RequestError):
                 response = await self._link.request("_session/steering", _meta=meta, **fields)
-                if response.get("outcome") == "injected":
-                    await turn.publish(SteerDelivered(message.id))
+                if response.get("outcome") == "injected" and self._mapping:
+                    self._mapping.steers.append(message.id)
 
     async def interrupt(self) -> bool:
-        if self._working.is_set():
-            with suppress(ConnectionError):
-                await self._link.connection.send_notification(
-                    "session/cancel", {"sessionId": self._link.session_id}
-                )
-        return self._working.is_set()
+        if self._mapping is None:
+            return False
+        with suppress(ConnectionError):
+            await self._link.connection.send_notification(
+                "session/cancel", {"sessionId": self._link.session_id}
+            )
+        return True
 
     async def close(self) -> None:
         for task in self._tasks:

@@ -6,7 +6,7 @@ mode, and the runner answers each request as the session's own permission mode s
 
 import json
 
-from craft.agents.environment import protected_folders
+from craft.agents.claude_rules import overriding_settings
 from events_app.types.base import JsonObject
 
 # What `--asking-mode` takes for an agent that asks as it is.
@@ -33,8 +33,6 @@ def asking_mode(agent_name: str | None, offered: list[str], chosen: str | None) 
 
 def session_meta() -> JsonObject:
     """Claude's `ask` rules outrank whatever the user's or the project's settings allow."""
-    permissions = {
-        "ask": ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "mcp__*"],
-        "deny": [f"{tool}(/{folder}/**)" for folder in protected_folders() for tool in ("Read", "Edit")],
-    }
-    return {"claudeCode": {"options": {"settings": {"permissions": permissions}}}}
+    settings = overriding_settings()
+    settings["permissions"]["ask"] = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "mcp__*"]
+    return {"claudeCode": {"options": {"settings": settings}}}

@@ -9,6 +9,7 @@ from events_app.types.agent_events import (
     AgentEvent,
     Complete,
     Info,
+    SteerDelivered,
     TextComplete,
     TextDelta,
     TextDiscard,
@@ -49,6 +50,9 @@ class AcpMapping:
         self.calls: dict[str, Call] = {}
         # The calls that finished though the agent had not asked about them.
         self.unasked: list[Call] = []
+        # The ids of the steers that the agent has taken in. The model gets them with its next request.
+        self.steers: list[str] = []
+        self._has_new_results = False
         # By the call that each belongs to.
         self._texts: dict[str | None, _Text] = {}
 
@@ -85,7 +89,8 @@ class AcpMapping:
         if reason == "cancelled":
             return [Complete(self._usage(response), interrupted=True)]
         notice = [Info(_STOPPED_SHORT[reason], "warning")] if reason in _STOPPED_SHORT else []
-        return [*self._close_text(None, is_intermediate=False), *notice, Complete(self._usage(response))]
+        answer = self._close_text(None, is_intermediate=False)
+        return [*answer, *notice, *self._deliver_steers(), Complete(self._usage(response))]
 
     def fail(self, code: int, message: str) -> list[AgentEvent]:
         """From the error of `session/prompt`."""
@@ -102,15 +107,24 @@ class AcpMapping:
         piece, parent, message_id = block_text(update["content"]), parent_of(update), update.get("messageId")
         if not piece:
             return []
-        events = []
-        if (text := self._texts.get(parent)) and (text.is_thought, text.message_id) != (
-            is_thought,
-            message_id,
-        ):
-            events = self._close_text(parent)
+        text, events = self._texts.get(parent), []
+        if text is None or (text.is_thought, text.message_id) != (is_thought, message_id):
+            is_next_message = text is not None and not text.is_thought and text.message_id != message_id
+            events = self._begin(parent, is_next_message=is_next_message)
         self._texts.setdefault(parent, _Text(is_thought, message_id)).pieces.append(piece)
         delta = ThinkingDelta if is_thought else TextDelta
         return [*events, delta(piece, parent_tool_use_id=parent)]
+
+    def _begin(self, parent: str | None, *, is_next_message: bool = False) -> list[AgentEvent]:
+        """A text or a call begins. If it opens a new response, that one has had the steers."""
+        if parent or not (is_next_message or self._has_new_results):
+            return self._close_text(parent)
+        self._has_new_results = False
+        return [*self._close_text(None, is_intermediate=not self.steers), *self._deliver_steers()]
+
+    def _deliver_steers(self) -> list[AgentEvent]:
+        steers, self.steers = self.steers, []
+        return [SteerDelivered(message_id) for message_id in steers]
 
     def _close_text(self, parent: str | None, *, is_intermediate: bool = True) -> list[AgentEvent]:
         text = self._texts.pop(parent, None)
@@ -126,13 +140,14 @@ class AcpMapping:
         shown = call.start() if call else None
         if call is None:
             call = self.calls[patch["toolCallId"]] = Call.first_seen(patch)
-            events += self._close_text(call.parent)
+            events += self._begin(call.parent)
         call.merge(patch)
         if call.start() != shown:
             events.append(call.start())
         status = call.fields.get("status")
         if status in ("completed", "failed"):
             del self.calls[call.id]
+            self._has_new_results = not self.calls
             if status == "completed" and not call.has_asked:
                 self.unasked.append(call)
             events += [*self._close_text(call.id, is_intermediate=False), call.result()]
