@@ -1,0 +1,31 @@
+import { effect } from "@preact/signals";
+import { render } from "preact";
+import { socket } from "./net/socket";
+import { shownSession } from "./session/SessionPage";
+import { Shell } from "./shell/Shell";
+import { handleShortcut } from "./shell/shortcuts";
+import { watchConnections } from "./stores/connections";
+import { counts, watchInbox } from "./stores/inbox";
+import { notifyOfChange } from "./stores/notifications";
+import { retryUnreachable } from "./stores/outbox";
+import { learnNamesOf, loadAccount, loadWorkspaces } from "./stores/workspaces";
+import { attempt } from "./ui/Toasts";
+
+watchConnections();
+watchInbox((session, before) => {
+  notifyOfChange(session, before);
+  attempt(() => learnNamesOf(session));
+});
+socket.whileOpen(() => {
+  retryUnreachable();
+  attempt(() => Promise.all([loadWorkspaces(), loadAccount()]));
+});
+addEventListener("keydown", handleShortcut);
+
+effect(() => {
+  const { unread } = counts.value;
+  const name = shownSession.value?.state.value?.session.name;
+  document.title = `${unread ? `(${unread}) ` : ""}${name ? `${name} · ` : ""}Craft Sessions`;
+});
+
+render(<Shell />, document.getElementById("root") as HTMLElement);

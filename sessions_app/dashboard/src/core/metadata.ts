@@ -1,0 +1,54 @@
+// How events change a session's name, marks and settings, as in the server's rules/fold_metadata.py.
+import type { MetadataEvent, Session } from "../wire";
+import { unlessUnknown } from "./state";
+
+export function sessionChanges(event: MetadataEvent, timestamp: number): Partial<Session> {
+  switch (event.type) {
+    case "name_changed":
+      return { name: event.name, nameSource: "user", isRegeneratingTitle: false };
+    case "title_generated":
+      return { name: event.title, nameSource: event.source, isRegeneratingTitle: false };
+    case "title_regenerating":
+      return { isRegeneratingTitle: event.isRegenerating };
+    case "session_flagged":
+      return { isFlagged: true };
+    case "session_unflagged":
+      return { isFlagged: false };
+    case "session_archived":
+      return { isArchived: true, archivedAt: timestamp };
+    case "session_unarchived":
+      return { isArchived: false, archivedAt: undefined };
+    case "session_status_changed":
+      return { sessionStatus: event.sessionStatus };
+    case "labels_changed":
+      return { labels: event.labels };
+    case "project_id_changed":
+      return { projectId: event.projectId };
+    case "sources_changed":
+      return { enabledSourceSlugs: event.enabledSourceSlugs };
+    case "source_activated":
+      return {};
+    case "session_model_changed":
+      return { model: event.model };
+    case "connection_changed":
+      return {
+        connection: event.connectionSlug,
+        connectionOwner: event.connectionOwner,
+        sdkSessionId: undefined,
+      };
+    case "permission_mode_changed":
+      return { permissionMode: event.permissionMode };
+    case "thinking_level_changed":
+      return { thinkingLevel: event.thinkingLevel };
+    case "working_directory_changed":
+      return { workingDirectory: event.workingDirectory };
+    case "provider_session":
+      return { sdkSessionId: event.sdkSessionId };
+    case "session_shared":
+      return { sharedUrl: event.sharedUrl, sharesTools: event.sharesTools };
+    case "session_unshared":
+      return { sharedUrl: undefined, sharesTools: false };
+    default:
+      return unlessUnknown(event, {});
+  }
+}

@@ -1,0 +1,53 @@
+import { everyHalfMinute } from "../lib/clock";
+import { formatAge } from "../lib/format";
+import { t } from "../lib/i18n";
+import { nameOf, statusIcon } from "../session/actions";
+import { linkTo, sessionHref } from "../stores/router";
+import { statusName, statusOf } from "../stores/workspaces";
+import { Icon } from "../ui/Icon";
+import type { Session } from "../wire";
+import { Labels } from "./Labels";
+
+const MARKDOWN_MARKS = /```\w*|[`|]|\*\*|^\s*(#+|>|-{3,})/gm;
+
+export function SessionRow({ session, isOpen }: { session: Session; isOpen: boolean }) {
+  const { id, hasUnread, isFlagged, needsYou, labels, lastMessageAt, preview } = session;
+  return (
+    <li>
+      <a
+        class="session-row"
+        data-unread={hasUnread}
+        aria-current={isOpen ? "page" : undefined}
+        {...linkTo(sessionHref(id))}
+      >
+        <State session={session} />
+        <span class="session-name ellipsis">{nameOf(session)}</span>
+        <span class="session-marks">
+          {isFlagged && <Icon name="flag" label={t("Flagged")} />}
+          <time>{formatAge(lastMessageAt, everyHalfMinute.value)}</time>
+        </span>
+        <span class="session-preview ellipsis">
+          {needsYou ? (
+            <strong>{t("Needs you")}</strong>
+          ) : (
+            (preview?.replace(MARKDOWN_MARKS, "") ?? t("Nothing here yet"))
+          )}
+        </span>
+        {hasUnread && <span class="unread-dot" role="img" aria-label={t("Unread")} />}
+        {labels.length > 0 && (
+          <span class="session-labels">
+            <Labels entries={labels} />
+          </span>
+        )}
+      </a>
+    </li>
+  );
+}
+
+function State({ session }: { session: Session }) {
+  if (session.needsYou) return <Icon name="alert" />;
+  if (session.isProcessing) return <Icon name="spinner" label={t("Running")} />;
+  if (session.waitingCount) return <Icon name="clock" label={t("Waiting")} />;
+  const status = statusOf(session.sessionStatus);
+  return <Icon name={statusIcon(status)} label={statusName(status)} />;
+}

@@ -1,0 +1,42 @@
+// Over plain HTTP under a LAN name there is no `crypto.randomUUID` and no clipboard API.
+import { signal } from "@preact/signals";
+
+export function newId(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export async function copyText(text: string): Promise<void> {
+  if (isSecureContext) return navigator.clipboard.writeText(text);
+  const focused = document.activeElement;
+  const field = Object.assign(document.createElement("textarea"), { value: text, readOnly: true });
+  field.className = "visually-hidden";
+  // All that lies outside an open dialog is inert.
+  (document.querySelector("dialog[open]") ?? document.body).append(field);
+  field.select();
+  document.execCommand("copy");
+  field.remove();
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+}
+
+/** Whether the key belongs to an input method. Safari ends the composition first, and sets only the code. */
+export function isComposing(event: KeyboardEvent): boolean {
+  return event.isComposing || event.keyCode === 229;
+}
+
+/** The address, if it is one that a link from an agent may lead to. */
+export function safeUrl(url: string | undefined): string | undefined {
+  return url && /^(https?:\/\/|mailto:)/i.test(url) ? url : undefined;
+}
+
+export function isInlineImage(url: string): boolean {
+  return /^data:image\/(png|jpeg|gif|webp);base64,[\w+/=]+$/.test(url);
+}
+
+export const isVisible = signal(!document.hidden);
+document.addEventListener("visibilitychange", () => {
+  isVisible.value = !document.hidden;
+});
+
+export const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
+export const MODIFIER = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";

@@ -1,0 +1,21 @@
+import { zh } from "./zh";
+
+/** English is the key, so the compiler refuses a phrase that has no translation. */
+export type Phrase = keyof typeof zh;
+
+export const language = document.documentElement.lang;
+const isChinese = language.startsWith("zh");
+
+export function t(phrase: Phrase, values: Record<string, string | number> = {}): string {
+  const template: string = isChinese ? zh[phrase] : phrase;
+  return template.replace(/\{(\w+)\}/g, (_, name) => values[name]?.toLocaleString(language) ?? "");
+}
+
+export function plural(n: number, one: Phrase, many: Phrase): string {
+  return t(n === 1 ? one : many, { n });
+}
+
+/** For the server's own words, such as the titles of errors. */
+export function translateIfKnown(text: string): string {
+  return Object.hasOwn(zh, text) ? t(text as Phrase) : text;
+}

@@ -1,0 +1,10 @@
+/** The list without the item if it had it, else with it. */
+export function toggled<T>(items: Iterable<T>, item: T): T[] {
+  const list = [...items];
+  return list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+}
+
+/** Joins the parts that are there, for a line of small facts. */
+export function dotted(...parts: (string | number | boolean | undefined)[]): string {
+  return parts.filter(Boolean).join(" · ");
+}

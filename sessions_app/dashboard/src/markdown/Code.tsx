@@ -1,0 +1,67 @@
+import type { ComponentChild, ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { t } from "../lib/i18n";
+import { CopyButton } from "../ui/Buttons";
+
+const MAX_HIGHLIGHTED_CHARS = 20_000;
+const GROWING_PAUSE_MS = 150;
+
+interface CodeProps {
+  code: string;
+  language?: string;
+  title?: string;
+  class?: string;
+}
+
+export function CodeBlock({ code, language, title = language, class: extraClass = "" }: CodeProps) {
+  const highlighted = useHighlighting(code, language);
+  return (
+    <Panel title={title} copy={code} class={extraClass}>
+      <pre tabIndex={0}>
+        <code>{highlighted}</code>
+      </pre>
+    </Panel>
+  );
+}
+
+interface PanelProps {
+  title?: ComponentChildren;
+  copy?: string;
+  class?: string;
+  children: ComponentChildren;
+}
+
+/** The frame around code, a diff or a table. */
+export function Panel({ title, copy, class: extraClass = "", children }: PanelProps) {
+  return (
+    <div class={`panel ${extraClass}`}>
+      <div class="panel-head" data-floating={!title}>
+        <span class="ellipsis">{title}</span>
+        {copy !== undefined && <CopyButton text={copy} label={t("Copy code")} />}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+/** Code shows plain at once, and gets its colours in a task of its own. While it grows, its end stays plain. */
+function useHighlighting(code: string, language: string | undefined): ComponentChild {
+  const [done, setDone] = useState<{ code: string; elements: ComponentChild }>();
+  const latest = useRef(code);
+  latest.current = code;
+  const timer = useRef<number | undefined>(undefined);
+
+  useEffect(() => {
+    if (!language || code.length > MAX_HIGHLIGHTED_CHARS || done?.code === code) return;
+    const paint = async () => {
+      // Without a connection the code simply stays plain.
+      const highlighter = await import("./highlighter").catch(() => undefined);
+      timer.current = undefined;
+      if (highlighter)
+        setDone({ code: latest.current, elements: highlighter.highlight(latest.current, language) });
+    };
+    timer.current ??= setTimeout(paint, done ? GROWING_PAUSE_MS : 0);
+  }, [code, language, done]);
+
+  return done && code.startsWith(done.code) ? [done.elements, code.slice(done.code.length)] : code;
+}

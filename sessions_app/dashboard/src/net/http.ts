@@ -1,0 +1,88 @@
+import { boot, serverPath } from "../lib/boot";
+import { t } from "../lib/i18n";
+import type { ErrorBody } from "../wire";
+
+export const UNREACHABLE = "unreachable";
+const TIMEOUT_MS = 30_000;
+// The slowest upload that is still waited for.
+const BYTES_PER_MS = 20;
+
+/** The server said no, or could not be asked. `message` is for people. */
+export class Refusal extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  static unreachable(): Refusal {
+    return new Refusal(UNREACHABLE, t("The server cannot be reached."));
+  }
+
+  /** A body that is not ours comes from a proxy, whose server is away. */
+  static fromBody(text: string): Refusal {
+    try {
+      const body: ErrorBody = JSON.parse(text);
+      return new Refusal(body.code, body.message);
+    } catch {
+      return Refusal.unreachable();
+    }
+  }
+}
+
+export interface Page<T> {
+  results: T[];
+  next: string | null;
+}
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
+
+export function sessionPath(sessionId: string): string {
+  return `api/sessions/${encodeURIComponent(sessionId)}/`;
+}
+
+export async function get<T>(path: string): Promise<T> {
+  return JSON.parse(await request("GET", path));
+}
+
+export async function post<T>(path: string, body: object = {}): Promise<T> {
+  return JSON.parse((await request("POST", path, JSON.stringify(body))) || "null");
+}
+
+export async function request(method: string, path: string, body?: string): Promise<string> {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
+  const signal = AbortSignal.timeout(TIMEOUT_MS + Math.round((body?.length ?? 0) / BYTES_PER_MS));
+  const [response, text] = await fetch(serverPath(path), { method, body, headers, signal })
+    .then(async (response) => [response, await response.text()] as const)
+    .catch(() => Promise.reject(Refusal.unreachable()));
+  if (response.ok) return text;
+  const refusal = Refusal.fromBody(text);
+  // The page asks for a login, and comes back here. What was typed is stored.
+  if (refusal.code === "not_authenticated") location.reload();
+  throw refusal;
+}
+
+/** `fetch` cannot report the progress of an upload. */
+export function upload<T>(path: string, form: FormData, onProgress: (fraction: number) => void): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const xhr = new XMLHttpRequest();
+    xhr.open("POST", serverPath(path));
+    xhr.setRequestHeader("X-CSRFToken", csrfToken());
+    xhr.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    xhr.onerror = () => reject(Refusal.unreachable());
+    xhr.onload = () =>
+      xhr.status < 300 ? resolve(JSON.parse(xhr.responseText)) : reject(Refusal.fromBody(xhr.responseText));
+    xhr.send(form);
+  });
+}
+
+/** Signing in again in another tab renews the cookie, which outdates the page's token. */
+export function csrfToken(): string {
+  return document.cookie.match(/(?:^|; )craft_csrf=(\w+)/)?.[1] ?? boot.csrfToken ?? "";
+}

@@ -1,0 +1,98 @@
+import { useId, useState } from "preact/hooks";
+import { t } from "../lib/i18n";
+import { toggled } from "../lib/lists";
+import { Button } from "../ui/Buttons";
+import type { Question } from "../wire";
+import { RequestCard, type RequestProps } from "./RequestCard";
+
+interface Reply {
+  chosen: string[];
+  typed: string;
+}
+
+const NO_REPLY: Reply = { chosen: [], typed: "" };
+
+export function Questions({ request, respond }: RequestProps) {
+  const { requestId, questions = [] } = request;
+  const [replies, setReplies] = useState<Record<number, Reply>>({});
+  const answers = Object.fromEntries(
+    questions.map(({ question }, index) => {
+      const { chosen, typed } = replies[index] ?? NO_REPLY;
+      return [question, [...chosen, typed.trim()].filter(Boolean).join(", ")];
+    }),
+  );
+  const actions = (
+    <>
+      <Button
+        look="primary"
+        disabled={!Object.values(answers).every(Boolean)}
+        onClick={() => respond?.({ type: "respondPermission", requestId, allowed: true, answers })}
+      >
+        {t("Answer")}
+      </Button>
+      <Button onClick={() => respond?.({ type: "respondPermission", requestId, allowed: false })}>
+        {t("Skip")}
+      </Button>
+    </>
+  );
+  return (
+    <RequestCard
+      request={request}
+      respond={respond}
+      icon="question"
+      title={t("The agent has a question")}
+      actions={actions}
+    >
+      {questions.map((question, index) => (
+        <QuestionField
+          question={question}
+          reply={replies[index] ?? NO_REPLY}
+          onChange={(reply) => setReplies({ ...replies, [index]: reply })}
+        />
+      ))}
+    </RequestCard>
+  );
+}
+
+function QuestionField({
+  question,
+  reply,
+  onChange,
+}: {
+  question: Question;
+  reply: Reply;
+  onChange(reply: Reply): void;
+}) {
+  const name = useId();
+  const { options = [], multiSelect } = question;
+  const { chosen, typed } = reply;
+  const choose = (label: string) => {
+    onChange(multiSelect ? { chosen: toggled(chosen, label), typed } : { chosen: [label], typed: "" });
+  };
+  const ownLabel = options.length ? t("Something else") : t("Your answer");
+  return (
+    <fieldset class="question">
+      <legend>{question.question}</legend>
+      {options.map(({ label, description }) => (
+        <label class="option">
+          <input
+            type={multiSelect ? "checkbox" : "radio"}
+            name={name}
+            checked={chosen.includes(label)}
+            onChange={() => choose(label)}
+          />
+          <span>
+            {label}
+            {description && <small>{description}</small>}
+          </span>
+        </label>
+      ))}
+      <input
+        aria-label={ownLabel}
+        placeholder={ownLabel}
+        value={typed}
+        onInput={(event) => onChange({ chosen: multiSelect ? chosen : [], typed: event.currentTarget.value })}
+      />
+    </fieldset>
+  );
+}

@@ -1,0 +1,121 @@
+import { useState } from "preact/hooks";
+import { safeUrl } from "../lib/browser";
+import { t } from "../lib/i18n";
+import { Markdown } from "../markdown/Markdown";
+import { ExternalLink } from "../transcript/Notices";
+import { Button } from "../ui/Buttons";
+import { Approval } from "./Approval";
+import { Questions } from "./Questions";
+import { RequestCard, type RequestProps, useReason } from "./RequestCard";
+
+export function OpenRequest(props: RequestProps) {
+  switch (props.request.kind) {
+    case "permission":
+      return props.request.questions?.length ? <Questions {...props} /> : <Approval {...props} />;
+    case "plan":
+      return <Plan {...props} />;
+    case "credential":
+      return <Credential {...props} />;
+    case "auth":
+      return <SignIn {...props} />;
+  }
+}
+
+function Plan({ request, respond }: RequestProps) {
+  const answer = (approved: boolean, reason?: string) =>
+    respond?.({ type: "respondPlan", requestId: request.requestId, approved, reason });
+  const [reasonField, reject] = useReason(t("Or say what to change"), (reason) => answer(false, reason));
+  const actions = (
+    <>
+      <Button look="primary" onClick={() => answer(true)}>
+        {t("Approve")}
+      </Button>
+      <Button onClick={reject}>{t("Reject")}</Button>
+      {reasonField}
+    </>
+  );
+  return (
+    <RequestCard
+      request={request}
+      respond={respond}
+      icon="list"
+      title={t("The agent proposes a plan")}
+      actions={actions}
+    >
+      <Markdown text={request.plan ?? ""} />
+    </RequestCard>
+  );
+}
+
+function Credential({ request, respond }: RequestProps) {
+  const { requestId, mode, headerNames, description, hint } = request;
+  const [values, setValues] = useState<Record<string, string>>({});
+  const labels: Record<string, string> =
+    mode === "basic"
+      ? { username: t("Username"), password: t("Password") }
+      : mode === "multi-header" && headerNames?.length
+        ? Object.fromEntries(headerNames.map((name) => [name, name]))
+        : { "": t("Secret") };
+  const actions = (
+    <>
+      <Button
+        look="primary"
+        disabled={!Object.keys(labels).every((name) => values[name])}
+        onClick={() => respond?.({ type: "respondCredential", requestId, value: values[""] ?? values })}
+      >
+        {t("Submit")}
+      </Button>
+      <CancelButton request={request} respond={respond} />
+      <span class="muted">{t("It goes to the agent only, and is never logged.")}</span>
+    </>
+  );
+  const title = t("{source} needs a credential", { source: sourceOf(request) });
+  return (
+    <RequestCard request={request} respond={respond} icon="key" title={title} actions={actions}>
+      {description && <p class="verbatim soft">{description}</p>}
+      {Object.entries(labels).map(([name, label]) => (
+        <label class="field">
+          {label}
+          <input
+            {...(name === "username" ? ({ type: "text" } as const) : ({ type: "password" } as const))}
+            autocomplete="new-password"
+            placeholder={hint}
+            onInput={(event) => setValues({ ...values, [name]: event.currentTarget.value })}
+          />
+        </label>
+      ))}
+    </RequestCard>
+  );
+}
+
+function SignIn({ request, respond }: RequestProps) {
+  const { requestId, description, url } = request;
+  const actions = (
+    <>
+      {safeUrl(url) && <ExternalLink url={url} label={t("Open the sign-in page")} />}
+      <Button look="primary" onClick={() => respond?.({ type: "respondCredential", requestId })}>
+        {t("I have signed in")}
+      </Button>
+      <CancelButton request={request} respond={respond} />
+    </>
+  );
+  const title = t("Sign in to {source}", { source: sourceOf(request) });
+  return (
+    <RequestCard request={request} respond={respond} icon="key" title={title} actions={actions}>
+      {description && <p class="verbatim soft">{description}</p>}
+      {url && <code class="verbatim muted">{url}</code>}
+    </RequestCard>
+  );
+}
+
+function CancelButton({ request: { requestId }, respond }: RequestProps) {
+  return (
+    <Button onClick={() => respond?.({ type: "respondCredential", requestId, cancelled: true })}>
+      {t("Cancel")}
+    </Button>
+  );
+}
+
+function sourceOf({ sourceName, sourceSlug }: RequestProps["request"]): string {
+  return sourceName ?? sourceSlug ?? t("A source");
+}

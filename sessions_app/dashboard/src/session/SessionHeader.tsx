@@ -1,0 +1,69 @@
+import { Labels } from "../inbox/Labels";
+import { t } from "../lib/i18n";
+import type { LiveSession } from "../stores/liveSession";
+import { HOME, linkTo, sessionHref } from "../stores/router";
+import { statusName, statusOf } from "../stores/workspaces";
+import { IconButton } from "../ui/Buttons";
+import { openDialog } from "../ui/Dialog";
+import { Icon } from "../ui/Icon";
+import { Menu } from "../ui/Menu";
+import { attempt } from "../ui/Toasts";
+import type { Session } from "../wire";
+import { askForName, nameOf, sessionItems, statusIcon, statusItems, toggleFlag } from "./actions";
+import { ShareDialog } from "./ShareDialog";
+
+export function BackLink() {
+  return (
+    <a class="icon-button narrow-only" {...linkTo(HOME)}>
+      <Icon name="back" label={t("Back to the list")} />
+    </a>
+  );
+}
+
+export function SessionHeader({ session, live }: { session: Session; live: LiveSession }) {
+  const status = statusOf(session.sessionStatus);
+  const { isFlagged, isArchived, branchedFrom, sharedUrl } = session;
+  return (
+    <header class="bar">
+      <BackLink />
+      <h1 class="ellipsis" aria-busy={session.isRegeneratingTitle}>
+        <button type="button" class="ellipsis" title={t("Rename")} onClick={() => askForName(session)}>
+          {nameOf(session)}
+        </button>
+      </h1>
+      <span class="bar-tags wide-only">
+        {isArchived && <span class="tag">{t("Archived")}</span>}
+        {branchedFrom && (
+          <a class="tag" title={t("Open the original")} {...linkTo(sessionHref(branchedFrom.sessionId))}>
+            <Icon name="branch" />
+            {t("Branch")}
+          </a>
+        )}
+        <Labels entries={session.labels} />
+      </span>
+      <span class="spacer" />
+      <Menu
+        class="chip wide-only"
+        label={`${t("Status")}: ${statusName(status)}`}
+        items={() => statusItems(session)}
+      >
+        <Icon name={statusIcon(status)} />
+        {statusName(status)}
+      </Menu>
+      <IconButton
+        class="flag"
+        icon="flag"
+        label={t("Flag")}
+        aria-pressed={isFlagged}
+        onClick={() => attempt(() => toggleFlag(session))}
+      />
+      <IconButton
+        class={sharedUrl ? "active" : ""}
+        icon="link"
+        label={sharedUrl ? t("Shared") : t("Share")}
+        onClick={() => openDialog(<ShareDialog live={live} />)}
+      />
+      <Menu label={t("More actions")} items={() => sessionItems(live.state.value?.session ?? session)} />
+    </header>
+  );
+}

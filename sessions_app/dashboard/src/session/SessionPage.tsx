@@ -1,0 +1,194 @@
+import { signal } from "@preact/signals";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { Composer } from "../composer/Composer";
+import { openSettings, Settings } from "../composer/Settings";
+import { Usage } from "../composer/Usage";
+import type { SessionState } from "../core/state";
+import { t } from "../lib/i18n";
+import { sessionPath } from "../net/http";
+import { OpenRequest } from "../requests/Requests";
+import { openConnectDialog } from "../shell/ConnectAgent";
+import { command, createSession } from "../stores/commands";
+import { connectionNameOf, findConnection, mayDrive } from "../stores/connections";
+import { known } from "../stores/inbox";
+import { LiveSession } from "../stores/liveSession";
+import { outbox, send } from "../stores/outbox";
+import { HOME, linkTo, navigate, sessionHref } from "../stores/router";
+import { follow } from "../stores/sessionFeed";
+import { workspaceId } from "../stores/workspaces";
+import { SelectionTools } from "../transcript/Annotations";
+import type { Controls } from "../transcript/context";
+import { Transcript } from "../transcript/Transcript";
+import { Working } from "../transcript/Working";
+import { Button } from "../ui/Buttons";
+import { Placeholder, Skeleton } from "../ui/Placeholder";
+import type { Capabilities, Message, Session } from "../wire";
+import { BackLink, SessionHeader } from "./SessionHeader";
+import { Tasks } from "./Tasks";
+import { Waiting } from "./Waiting";
+
+/** The session on show, for the keyboard shortcuts and the tab's title. */
+export const shownSession = signal<LiveSession | undefined>(undefined);
+
+// An agent that has declared nothing, such as a script that polls, is offered what the server does by itself.
+const UNDECLARED: Capabilities = { attachments: true, branch: true };
+
+export function stopTurn({ id, turnId }: Session) {
+  return command(id, { type: "interrupt", turnId });
+}
+
+export function SessionPage({ target }: { target: { sessionId: string; position?: number } }) {
+  const { sessionId } = target;
+  const live = useMemo(() => new LiveSession(sessionPath(sessionId)), [sessionId]);
+  useLayoutEffect(() => {
+    shownSession.value = live;
+    const stop = follow(sessionId, live);
+    return () => {
+      shownSession.value = undefined;
+      stop();
+    };
+  }, [live, sessionId]);
+
+  const state = live.state.value;
+  const session = state?.session ?? known.value?.get(sessionId);
+  // A link may lead into another workspace.
+  useLayoutEffect(() => {
+    if (session) workspaceId.value = session.workspaceId;
+  }, [session?.workspaceId]);
+
+  if (live.ending.value) return <Gone isDeleted={live.ending.value === "deleted"} />;
+  return (
+    <>
+      {session ? (
+        <SessionHeader session={session} live={live} />
+      ) : (
+        <header class="bar">
+          <BackLink />
+        </header>
+      )}
+      {state ? <Conversation live={live} state={state} target={target} /> : <Skeleton />}
+    </>
+  );
+}
+
+function Gone({ isDeleted }: { isDeleted: boolean }) {
+  return (
+    <Placeholder
+      icon={isDeleted ? "trash" : "question"}
+      title={isDeleted ? t("This session was deleted") : t("Session not found")}
+      text={isDeleted ? undefined : t("It was deleted, or you have no access to it.")}
+    >
+      <a class="button" {...linkTo(HOME)}>
+        {t("Back to the list")}
+      </a>
+    </Placeholder>
+  );
+}
+
+function controlsFor(sessionId: string, capabilities: Capabilities, isDriver: boolean): Controls {
+  const branch = async ({ id }: Message) => {
+    const made = await createSession({ branchFromSessionId: sessionId, branchFromMessageId: id });
+    navigate(sessionHref(made.id));
+  };
+  const handlers = {
+    retry: () => command(sessionId, { type: "retry" }),
+    compact: capabilities.compact ? () => command(sessionId, { type: "compact" }) : undefined,
+    settings: openSettings,
+    reconnect_source: openSettings,
+    // An agent's login lies with its runner.
+    reauth: openConnectDialog,
+    open_url: undefined,
+  };
+  return {
+    command: (body) => command(sessionId, body),
+    handlerOf: ({ action }) => (isDriver && action ? handlers[action] : undefined),
+    branch: capabilities.branch ? branch : undefined,
+  };
+}
+
+function Conversation({
+  live,
+  state,
+  target,
+}: {
+  live: LiveSession;
+  state: SessionState;
+  target: { position?: number };
+}) {
+  const { session, messages, queue, requests } = state;
+  const { id, isProcessing } = session;
+  const connection = connectionNameOf(session);
+  const capabilities = connection ? (findConnection(connection)?.capabilities ?? {}) : UNDECLARED;
+  const isDriver = mayDrive(session);
+  const controls = useMemo(
+    () => controlsFor(id, capabilities, isDriver),
+    [id, capabilities.branch, capabilities.compact, isDriver],
+  );
+  const [sentCount, setSentCount] = useState(0);
+  const [hasJustBegun] = useState(
+    () => !messages.length || outbox.peek().some(({ sessionId }) => sessionId === id),
+  );
+  const isEmpty =
+    !messages.length &&
+    !queue.length &&
+    !isProcessing &&
+    !outbox.value.some(({ sessionId }) => sessionId === id);
+
+  return (
+    <>
+      <Transcript live={live} state={state} controls={controls} target={target} sentCount={sentCount}>
+        {isEmpty && (
+          <Placeholder
+            icon="note"
+            title={t("Nothing here yet")}
+            text={t("Write below to start the first turn.")}
+          />
+        )}
+        {requests.map((request) => (
+          <OpenRequest
+            key={request.requestId}
+            request={request}
+            respond={isDriver ? controls.command : undefined}
+          />
+        ))}
+        <Working state={state} />
+        <Waiting state={state} />
+      </Transcript>
+      <SelectionTools controls={controls} />
+      <div class="column dock">
+        <Tasks messages={messages} controls={controls} />
+        {isDriver ? (
+          <Composer
+            draftName={id}
+            placeholder={isProcessing ? t("Queue a follow-up…") : t("Reply…")}
+            takesFocus={hasJustBegun}
+            canAttach={capabilities.attachments}
+            canSteer={capabilities.steer && isProcessing}
+            onStop={isProcessing ? () => stopTurn(session) : undefined}
+            onSend={(text, attachments, isSteer) => {
+              send(id, text, attachments, isSteer);
+              setSentCount((count) => count + 1);
+            }}
+          >
+            <Settings settings={{ ...session, connection }} onChange={(_, body) => controls.command(body)} />
+            <Usage
+              usage={session.tokenUsage}
+              onCompact={
+                capabilities.compact && messages.length
+                  ? () => controls.command({ type: "compact" })
+                  : undefined
+              }
+            />
+          </Composer>
+        ) : (
+          <p class="composer watching">
+            {t("This session runs on {name}'s agent, so only they can write to it.", {
+              name: session.connectionOwner ?? "",
+            })}
+            {isProcessing && <Button onClick={() => stopTurn(session)}>{t("Stop")}</Button>}
+          </p>
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,31 @@
+import { t } from "../lib/i18n";
+import { nameOf, subjectOf } from "../tools/calls";
+import { Elapsed } from "../tools/ToolCard";
+import type { Controls } from "../transcript/context";
+import { Button } from "../ui/Buttons";
+import { Icon } from "../ui/Icon";
+import type { Message } from "../wire";
+
+/** What runs in the background, and so outlives its turn. */
+export function Tasks({ messages, controls }: { messages: Message[]; controls: Controls }) {
+  const tasks = messages.filter(({ toolStatus }) => toolStatus === "backgrounded");
+  if (!tasks.length) return null;
+  return (
+    <ul class="tasks" aria-label={t("Background tasks")}>
+      {tasks.map((task) => (
+        <li key={task.id}>
+          <Icon name="spinner" />
+          <strong>{nameOf(task)}</strong>
+          <span class="ellipsis">{subjectOf(task).text}</span>
+          <Elapsed since={task.timestamp} />
+          <Button
+            look="small quiet"
+            onClick={() => controls.command({ type: "stopTask", taskId: task.taskId ?? task.shellId ?? "" })}
+          >
+            {t("Stop task")}
+          </Button>
+        </li>
+      ))}
+    </ul>
+  );
+}

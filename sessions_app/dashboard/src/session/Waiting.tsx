@@ -1,0 +1,120 @@
+// What follows the transcript's messages: the agent at work, and the messages that wait for it.
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import type { SessionState } from "../core/state";
+import { type Phrase, t } from "../lib/i18n";
+import { dotted } from "../lib/lists";
+import { openConnectDialog } from "../shell/ConnectAgent";
+import { connectionNameOf, connections, findConnection, mayDrive } from "../stores/connections";
+import { forget, type Outgoing, outbox, retry } from "../stores/outbox";
+import { Bubble } from "../transcript/Bubble";
+import { useTranscript } from "../transcript/context";
+import { Button, CopyButton } from "../ui/Buttons";
+import { FormDialog, openDialog } from "../ui/Dialog";
+import { Icon, type IconName } from "../ui/Icon";
+import type { Message, Session } from "../wire";
+
+export function Waiting({ state }: { state: SessionState }) {
+  const { session, queue, messages, seq } = state;
+  const own = outbox.value.filter(({ sessionId }) => sessionId === session.id);
+  const isSame = (item: Outgoing) => (message: Message) => message.optimisticMessageId === item.id;
+  const hasArrived = (item: Outgoing) =>
+    (item.seq ?? Infinity) <= seq || queue.some(isSame(item)) || messages.some(isSame(item));
+  useEffect(() => {
+    for (const item of own) if (hasArrived(item)) forget(item.id);
+  });
+  return (
+    <>
+      {queue.map((message) => (
+        <Queued key={message.id} message={message} session={session} />
+      ))}
+      {own.map((item) => !hasArrived(item) && <Unsent key={item.id} item={item} />)}
+    </>
+  );
+}
+
+interface PendingProps {
+  bubble: ComponentChildren;
+  icon: IconName;
+  status: string;
+  tone?: "warning" | "error";
+  children?: ComponentChildren;
+}
+
+function Pending({ bubble, icon, status, tone, children }: PendingProps) {
+  return (
+    <div class="row pending" data-role="user">
+      {bubble}
+      <div class="pending-bar">
+        <span class="notice" data-tone={tone}>
+          <Icon name={icon} />
+          {status}
+        </span>
+        {children}
+      </div>
+    </div>
+  );
+}
+
+function Unsent({ item: { id, text, attachments, failure } }: { item: Outgoing }) {
+  const bubble = <Bubble text={text || attachments.map(({ name }) => name).join(", ")} />;
+  if (!failure) return <Pending bubble={bubble} icon="spinner" status={t("Sending…")} />;
+  return (
+    <Pending bubble={bubble} icon="alert" tone="error" status={dotted(t("Not sent"), failure.message)}>
+      <Button look="small" icon="retry" onClick={() => retry(id)}>
+        {t("Retry")}
+      </Button>
+      <Button look="small quiet" onClick={() => forget(id)}>
+        {t("Discard")}
+      </Button>
+      <CopyButton text={text} />
+    </Pending>
+  );
+}
+
+function whyWaiting(
+  { isHeld, isSteer }: Message,
+  session: Session,
+): { phrase: Phrase; needsAgent?: boolean } {
+  if (isHeld) return { phrase: "On hold" };
+  if (isSteer) return { phrase: "Joining the running turn…" };
+  if (session.isProcessing) return { phrase: "Queued" };
+  if (!session.connection) return { phrase: "Waiting: this session has no agent", needsAgent: true };
+  const isOffline =
+    connections.value && mayDrive(session) && !findConnection(connectionNameOf(session))?.isOnline;
+  return isOffline
+    ? { phrase: "Waiting: the agent is offline", needsAgent: true }
+    : { phrase: "Waiting for the agent…" };
+}
+
+function Queued({ message, session }: { message: Message; session: Session }) {
+  const { live, controls } = useTranscript();
+  const { id: messageId, content, attachments, isHeld, isSteer, truncated } = message;
+  const { phrase, needsAgent } = whyWaiting(message, session);
+  const canChange = !isSteer && mayDrive(session);
+  const canSteer =
+    session.isProcessing && !message.command && findConnection(connectionNameOf(session))?.capabilities.steer;
+  const save = (form: FormData) =>
+    controls?.command({ type: "editQueued", messageId, text: String(form.get("text")) });
+  const edit = () =>
+    openDialog(
+      <FormDialog title={t("Edit")} action={t("Save")} onSubmit={save}>
+        <textarea name="text" rows={6} aria-label={t("Text")} defaultValue={content} />
+      </FormDialog>,
+    );
+  const action = (label: Phrase, run: () => unknown) => (
+    <Button look="small quiet" onClick={run}>
+      {t(label)}
+    </Button>
+  );
+  const bubble = <Bubble text={content} attachments={attachments} />;
+  return (
+    <Pending bubble={bubble} icon="clock" status={t(phrase)} tone={needsAgent ? "warning" : undefined}>
+      {needsAgent && action("Connect an agent", openConnectDialog)}
+      {canChange && isHeld && action("Run", () => controls?.command({ type: "releaseQueued", messageId }))}
+      {canChange && canSteer && action("Steer", () => controls?.command({ type: "steerQueued", messageId }))}
+      {truncated ? action("Show all", () => live.loadWhole(message)) : canChange && action("Edit", edit)}
+      {canChange && action("Cancel", () => controls?.command({ type: "cancelQueued", messageId }))}
+    </Pending>
+  );
+}

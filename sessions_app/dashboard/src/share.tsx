@@ -1,0 +1,57 @@
+import { effect } from "@preact/signals";
+import { render } from "preact";
+import { boot } from "./lib/boot";
+import { t } from "./lib/i18n";
+import { LiveSession } from "./stores/liveSession";
+import { followShare } from "./stores/shareFeed";
+import { Transcript } from "./transcript/Transcript";
+import { Working } from "./transcript/Working";
+import { LinkNotice } from "./ui/LinkNotice";
+import { Placeholder, Skeleton } from "./ui/Placeholder";
+import { Toasts } from "./ui/Toasts";
+
+const live = new LiveSession(location.pathname.slice(boot.base.length));
+const link = followShare(live);
+
+function SharePage() {
+  const state = live.state.value;
+  if (live.ending.value) {
+    return (
+      <main class="app">
+        <Placeholder
+          icon="link"
+          title={t("This link no longer works")}
+          text={t("It was revoked, or the session was deleted.")}
+        />
+      </main>
+    );
+  }
+  return (
+    <main class="app">
+      <LinkNotice link={link} />
+      <header class="bar share-bar">
+        <span class="logo" />
+        <h1 class="ellipsis">{state?.session.name}</h1>
+        <span class="spacer" />
+        <span class="tag">{t("Read only")}</span>
+      </header>
+      {state ? (
+        <Transcript live={live} state={state}>
+          {!state.messages.length && !state.session.isProcessing && (
+            <Placeholder icon="note" title={t("Nothing here yet")} />
+          )}
+          <Working state={state} />
+        </Transcript>
+      ) : (
+        <Skeleton />
+      )}
+      <Toasts />
+    </main>
+  );
+}
+
+effect(() => {
+  document.title = (!live.ending.value && live.state.value?.session.name) || "Craft Sessions";
+});
+
+render(<SharePage />, document.getElementById("root") as HTMLElement);

@@ -1,0 +1,85 @@
+import { useState } from "preact/hooks";
+import { serverPath, serverUrl } from "../lib/boot";
+import { type Phrase, t } from "../lib/i18n";
+import { CodeBlock } from "../markdown/Code";
+import { connections } from "../stores/connections";
+import { Dialog, openDialog } from "../ui/Dialog";
+
+interface Backend {
+  id: string;
+  name: string;
+  needs: Phrase;
+  options?: string;
+}
+
+const BACKENDS: [Backend, ...Backend[]] = [
+  { id: "claude", name: "Claude Code", needs: "Needs a Claude login or an Anthropic API key." },
+  { id: "pi", name: "Pi", needs: "Needs the pi program, with a model set up." },
+  {
+    id: "acp",
+    name: "ACP",
+    needs: "Runs any program that speaks the Agent Client Protocol.",
+    options: ' --command "opencode acp"',
+  },
+  {
+    id: "chat",
+    name: "Chat",
+    needs: "Needs an Anthropic or OpenAI key, or a local model. It has no tools.",
+    options: " --model MODEL",
+  },
+];
+
+export function openConnectDialog(): void {
+  openDialog(<ConnectAgent />);
+}
+
+function ConnectAgent() {
+  const [backend, setBackend] = useState(BACKENDS[0]);
+  const stateOf = ({ id }: Backend) => {
+    const runners = connections.value?.filter(({ capabilities }) => capabilities.backend === id) ?? [];
+    return runners.some(({ isOnline }) => isOnline)
+      ? t("Online")
+      : runners.length
+        ? t("Offline")
+        : t("Not connected");
+  };
+  const script = [
+    `pip install ".[${backend.id}]"`,
+    `export CRAFT_URL=${serverUrl("").replace(/\/$/, "")}`,
+    "export CRAFT_TOKEN=…",
+    `craft agent --backend ${backend.id}${backend.options ?? ""} --root ~/project`,
+  ];
+  return (
+    <Dialog title={t("Connect an agent")} class="wide">
+      <p class="soft">{t("An agent runs next to your code, on any machine that can reach this server.")}</p>
+      <div class="options">
+        {BACKENDS.map((choice) => (
+          <label key={choice.id} class="option">
+            <input
+              type="radio"
+              name="backend"
+              checked={choice === backend}
+              onChange={() => setBackend(choice)}
+            />
+            <span>
+              {choice.name}
+              <small>{t(choice.needs)}</small>
+            </span>
+            <small>{stateOf(choice)}</small>
+          </label>
+        ))}
+      </div>
+      <ol class="steps">
+        <li>
+          <a href={serverPath("settings/tokens/")} target="_blank" rel="noopener">
+            {t("Create a token with the scope “agent”.")}
+          </a>
+        </li>
+        <li>
+          {t("Run this in a clone of Craft Sessions. If something is missing, it says what.")}
+          <CodeBlock code={script.join("\n")} language="bash" title="" />
+        </li>
+      </ol>
+    </Dialog>
+  );
+}

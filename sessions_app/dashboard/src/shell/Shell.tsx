@@ -1,0 +1,43 @@
+import { useComputed } from "@preact/signals";
+import { useEffect, useState } from "preact/hooks";
+import { Inbox } from "../inbox/Inbox";
+import { t } from "../lib/i18n";
+import { socket } from "../net/socket";
+import { NewSession } from "../session/NewSession";
+import { SessionPage } from "../session/SessionPage";
+import { known } from "../stores/inbox";
+import { route } from "../stores/router";
+import { DialogHost } from "../ui/Dialog";
+import { LinkNotice } from "../ui/LinkNotice";
+import { Toasts } from "../ui/Toasts";
+import { Sidebar } from "./Sidebar";
+
+export function Shell() {
+  const current = route.value;
+  const [isDrawerOpen, setDrawerOpen] = useState(false);
+  const closeDrawer = () => setDrawerOpen(false);
+  useEffect(closeDrawer, [current]);
+  // A phone shows one pane. A new user has nothing to list, and starts at the composer.
+  const isFirstRun = useComputed(() => known.value?.size === 0).value;
+  const [firstRoute] = useState(current);
+  const showsList = current.page === "home" && !(isFirstRun && current === firstRoute);
+  return (
+    <div class="app">
+      <LinkNotice link={socket.link} />
+      <div class="shell" data-pane={showsList ? "list" : "main"} data-drawer={isDrawerOpen}>
+        <Sidebar onChoose={closeDrawer} />
+        {isDrawerOpen && <button type="button" class="scrim" aria-label={t("Close")} onClick={closeDrawer} />}
+        <Inbox onOpenSidebar={() => setDrawerOpen(true)} />
+        <main>
+          {current.page === "session" ? (
+            <SessionPage key={current.sessionId} target={current} />
+          ) : (
+            <NewSession />
+          )}
+        </main>
+      </div>
+      <DialogHost />
+      <Toasts />
+    </div>
+  );
+}

@@ -1,0 +1,89 @@
+import { focusComposer } from "../composer/Composer";
+import { isComposing, MODIFIER } from "../lib/browser";
+import { type Phrase, t } from "../lib/i18n";
+import { askForName, markUnread, toggleArchive, toggleFlag } from "../session/actions";
+import { shownSession, stopTurn } from "../session/SessionPage";
+import { listed } from "../stores/inbox";
+import { NEW_SESSION, navigate, openSessionId, sessionHref } from "../stores/router";
+import { Dialog, openDialog } from "../ui/Dialog";
+import { attempt } from "../ui/Toasts";
+import type { Session } from "../wire";
+import { openSearch } from "./Search";
+
+interface Shortcut {
+  /** With the modifier in front, it works while typing too. */
+  keys: string[];
+  does: Phrase;
+  /** Absent for the keys that the composer handles. */
+  run?(): unknown;
+}
+
+function step(by: number): void {
+  const index = listed.value.findIndex(({ id }) => id === openSessionId());
+  const session = listed.value[index < 0 ? 0 : index + by];
+  if (session) navigate(sessionHref(session.id));
+}
+
+const withSession = (action: (session: Session) => unknown) => () => {
+  const session = shownSession.value?.state.value?.session;
+  return session && action(session);
+};
+
+const SHORTCUTS: Shortcut[] = [
+  { keys: [MODIFIER, "K"], does: "Search", run: openSearch },
+  { keys: ["C"], does: "New session", run: () => navigate(NEW_SESSION) },
+  { keys: ["J"], does: "Next session", run: () => step(1) },
+  { keys: ["K"], does: "Previous session", run: () => step(-1) },
+  { keys: ["R"], does: "Write", run: focusComposer },
+  { keys: ["Enter"], does: "Send" },
+  { keys: ["Shift", "Enter"], does: "New line" },
+  { keys: [MODIFIER, "Enter"], does: "Steer" },
+  { keys: ["Esc"], does: "Leave the text field" },
+  {
+    keys: [MODIFIER, "."],
+    does: "Stop",
+    run: withSession((session) => session.isProcessing && stopTurn(session)),
+  },
+  { keys: ["F"], does: "Flag", run: withSession(toggleFlag) },
+  { keys: ["E"], does: "Archive", run: withSession(toggleArchive) },
+  { keys: ["U"], does: "Mark as unread", run: withSession(markUnread) },
+  { keys: ["F2"], does: "Rename", run: withSession(askForName) },
+  { keys: ["?"], does: "Keyboard shortcuts", run: openShortcuts },
+];
+
+export function handleShortcut(event: KeyboardEvent): void {
+  const hasModifier = event.metaKey || event.ctrlKey;
+  const isTyping = event.target instanceof Element && event.target.closest("input, textarea, [role=menu]");
+  if (
+    event.altKey ||
+    isComposing(event) ||
+    (isTyping && !hasModifier) ||
+    document.querySelector("dialog[open]")
+  )
+    return;
+  // Autofill raises this event without a key.
+  const pressed = [...(hasModifier ? [MODIFIER] : []), event.key?.toUpperCase()].join();
+  const run = SHORTCUTS.find(({ keys }) => keys.join() === pressed)?.run;
+  if (!run) return;
+  event.preventDefault();
+  attempt(run);
+}
+
+export function openShortcuts(): void {
+  openDialog(
+    <Dialog title={t("Keyboard shortcuts")} class="narrow">
+      <dl class="pairs">
+        {SHORTCUTS.map(({ keys, does }) => (
+          <div key={does}>
+            <dt>{t(does)}</dt>
+            <dd>
+              {keys.map((key) => (
+                <kbd key={key}>{key}</kbd>
+              ))}
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </Dialog>,
+  );
+}

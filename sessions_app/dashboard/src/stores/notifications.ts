@@ -1,0 +1,35 @@
+import { t } from "../lib/i18n";
+import { rememberedSignal } from "../lib/storage";
+import { toast } from "../ui/Toasts";
+import type { Session } from "../wire";
+import { navigate, openSessionId, sessionHref } from "./router";
+
+export const canNotify = isSecureContext && "Notification" in window;
+export const wantsNotifications = rememberedSignal("notifications", false);
+
+export async function toggleNotifications(): Promise<void> {
+  if (wantsNotifications.value) {
+    wantsNotifications.value = false;
+  } else if ((await Notification.requestPermission()) === "granted") {
+    wantsNotifications.value = true;
+  } else {
+    toast(t("The browser blocks notifications for this site."), "error");
+  }
+}
+
+/** Tells of a new request or answer in a session that the user is not looking at. */
+export function notifyOfChange(session: Session, before: Session | undefined): void {
+  if (!canNotify || !wantsNotifications.value) return;
+  if (document.hasFocus() && openSessionId() === session.id) return;
+  const isAsking = session.needsYou && !before?.needsYou;
+  const hasAnswered = session.hasUnread && before && session.lastFinalMessageId !== before.lastFinalMessageId;
+  if (!isAsking && !hasAnswered) return;
+  const body = isAsking ? t("The agent needs you") : session.preview;
+  // The tag makes one notification of those that several tabs raise.
+  const notification = new Notification(session.name, { body, tag: `${session.id}:${session.headSeq}` });
+  notification.onclick = () => {
+    focus();
+    navigate(sessionHref(session.id));
+    notification.close();
+  };
+}

@@ -1,0 +1,45 @@
+import { signal } from "@preact/signals";
+import { boot, serverPath } from "../lib/boot";
+
+/** On a wide screen "home" and "new" look alike. On a phone, "home" is the list. */
+export type Route = { page: "home" | "new" } | { page: "session"; sessionId: string; position?: number };
+
+function readAddress(): Route {
+  const query = new URLSearchParams(location.search);
+  const sessionId = location.pathname.slice(boot.base.length).match(/^sessions\/([^/]+)/)?.[1];
+  if (!sessionId) return { page: query.has("new") ? "new" : "home" };
+  const position = Number(query.get("at")) || undefined;
+  return { page: "session", sessionId: decodeURIComponent(sessionId), position };
+}
+
+export const route = signal(readAddress());
+
+addEventListener("popstate", () => {
+  route.value = readAddress();
+});
+
+export const HOME = serverPath("");
+export const NEW_SESSION = serverPath("?new");
+
+export function sessionHref(sessionId: string, position?: number): string {
+  return serverPath(`sessions/${encodeURIComponent(sessionId)}/${position ? `?at=${position}` : ""}`);
+}
+
+export function openSessionId(): string | undefined {
+  return route.value.page === "session" ? route.value.sessionId : undefined;
+}
+
+export function navigate(href: string): void {
+  if (href !== location.pathname + location.search) history.pushState(null, "", href);
+  route.value = readAddress();
+}
+
+/** The props of a link within the dashboard. A click with a modifier is left to the browser. */
+export function linkTo(href: string) {
+  const onClick = (event: MouseEvent) => {
+    if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    navigate(href);
+  };
+  return { href, onClick };
+}

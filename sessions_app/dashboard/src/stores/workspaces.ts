@@ -1,0 +1,76 @@
+import { computed, signal } from "@preact/signals";
+import { type Phrase, t } from "../lib/i18n";
+import { rememberedSignal } from "../lib/storage";
+import { get, type Page } from "../net/http";
+import type { Session } from "../wire";
+
+export interface Choice {
+  id: string;
+  name: string;
+}
+
+export interface Status extends Choice {
+  isClosed?: boolean;
+}
+
+export interface Label extends Choice {
+  color?: string;
+}
+
+export interface Workspace extends Choice {
+  role: string;
+  isPersonal?: boolean;
+  statuses: Status[];
+  labels: Label[];
+  projects: Choice[];
+}
+
+/** Unset until the server has said which is the personal one. */
+export const workspaceId = rememberedSignal<string | undefined>("workspace", undefined);
+export const workspaces = signal<Workspace[]>([]);
+export const workspace = computed(() => workspaces.value.find(({ id }) => id === workspaceId.value));
+export const isStaff = signal(false);
+
+export async function loadWorkspaces(): Promise<void> {
+  workspaces.value = (await get<Page<Workspace>>("api/workspaces/")).results;
+}
+
+const askedAbout = new Set<string>();
+
+/** A label or project joins the workspace when a session first uses it. */
+export async function learnNamesOf({ labels, projectId }: Session): Promise<void> {
+  const { labels: knownLabels = [], projects = [] } = workspace.value ?? {};
+  const isNew = (id: string, known: Choice[]) =>
+    !askedAbout.has(id) && !known.some((choice) => choice.id === id);
+  const newLabels = labels.map(labelId).filter((id) => isNew(id, knownLabels));
+  const fresh = projectId && isNew(projectId, projects) ? [...newLabels, projectId] : newLabels;
+  for (const id of fresh) askedAbout.add(id);
+  if (fresh.length) await loadWorkspaces();
+}
+
+export async function loadAccount(): Promise<void> {
+  isStaff.value = (await get<{ isStaff: boolean }>("api/me/")).isStaff;
+}
+
+const USUAL_STATUSES: Phrase[] = ["Backlog", "Todo", "In Progress", "Needs Review", "Done", "Cancelled"];
+
+/** The statuses that a workspace starts with are shown in the reader's language. */
+export function statusName({ name }: Choice): string {
+  const phrase = USUAL_STATUSES.find((usual) => usual.toLowerCase() === name.toLowerCase());
+  return phrase ? t(phrase) : name;
+}
+
+export function statusOf(id: string): Status {
+  return workspace.value?.statuses.find((status) => status.id === id) ?? { id, name: id };
+}
+
+/** A session's label is `id` or `id::value`. */
+export function labelId(entry: string): string {
+  return entry.split("::")[0] ?? entry;
+}
+
+export function labelOf(entry: string): Label {
+  const id = labelId(entry);
+  const label = workspace.value?.labels.find((known) => known.id === id) ?? { id, name: id };
+  return { ...label, name: label.name + entry.slice(id.length).replace("::", ": ") };
+}

@@ -1,0 +1,127 @@
+import { useComputed } from "@preact/signals";
+import { useState } from "preact/hooks";
+import { isInlineImage } from "../lib/browser";
+import { everySecond } from "../lib/clock";
+import { formatDuration } from "../lib/format";
+import { plural, t } from "../lib/i18n";
+import { dotted } from "../lib/lists";
+import { useTranscript } from "../transcript/context";
+import { EntryView } from "../transcript/EntryView";
+import { MessageActions } from "../transcript/MessageActions";
+import { Notice, verdictOf } from "../transcript/Notices";
+import type { Entry } from "../transcript/rows";
+import { Icon } from "../ui/Icon";
+import type { Message } from "../wire";
+import { iconOf, nameOf, subjectOf } from "./calls";
+import { Download, InputPreview, ResultPreview } from "./previews";
+
+const CHILDREN_WHILE_RUNNING = 4;
+
+export function ToolCard({ entry: { message, children } }: { entry: Entry }) {
+  const { live, revealed } = useTranscript();
+  const [choice, setChoice] = useState<boolean>();
+  const isOpen = choice ?? revealed.includes(message.id);
+  const output = useComputed(() => live.state.value?.outputs[message.id]).value;
+  const { toolStatus, resolution, toolDisplayMeta, completedAgents } = message;
+  const isRunning = toolStatus !== "completed" && toolStatus !== "error";
+  const subject = subjectOf(message);
+  const picture = toolDisplayMeta?.iconDataUrl;
+  const shownChildren = isOpen ? children : isRunning ? children.slice(-CHILDREN_WHILE_RUNNING) : [];
+  const facts = [
+    message.isRedacted && t("Redacted"),
+    resolution && verdictOf(resolution),
+    children.length > 0 && plural(children.length, "1 step", "{n} steps"),
+    completedAgents?.length && t("{n} done", { n: completedAgents.length }),
+  ];
+  return (
+    <div class="tool" data-status={toolStatus}>
+      <button type="button" class="tool-head" aria-expanded={isOpen} onClick={() => setChoice(!isOpen)}>
+        {picture && isInlineImage(picture) ? (
+          <img class="icon" src={picture} alt="" />
+        ) : (
+          <Icon name={iconOf(message.toolName)} />
+        )}
+        <strong class="ellipsis">{nameOf(message)}</strong>
+        <span class="ellipsis tool-subject" data-code={subject.isCode}>
+          {subject.text}
+        </span>
+        <span class="tool-facts ellipsis">{dotted(...facts)}</span>
+        <ToolState message={message} />
+      </button>
+      {isOpen && <Input message={message} />}
+      {shownChildren.length > 0 && (
+        <div class="tool-children">
+          {shownChildren.map((child) => (
+            <EntryView key={child.message.id} entry={child} />
+          ))}
+        </div>
+      )}
+      {isOpen && <Result message={message} output={output} />}
+      {!isOpen && output && (
+        <pre class="tool-tail">{output.slice(-1000).trimEnd().split("\n").slice(-3).join("\n")}</pre>
+      )}
+    </div>
+  );
+}
+
+function ToolState({ message }: { message: Message }) {
+  const { toolStatus, toolDuration, timestamp, isOutcomeUnknown } = message;
+  if (toolStatus === "completed" || toolStatus === "error") {
+    const [icon, label] =
+      toolStatus === "completed"
+        ? (["check", t("Completed")] as const)
+        : isOutcomeUnknown
+          ? (["question", t("Outcome unknown")] as const)
+          : (["close", t("Failed")] as const);
+    return (
+      <span class="tool-state" title={label}>
+        {toolDuration !== undefined && formatDuration(toolDuration)}
+        <Icon name={icon} label={label} />
+      </span>
+    );
+  }
+  return (
+    <span class="tool-state">
+      {toolStatus === "pending" ? (
+        t("Waiting")
+      ) : toolStatus === "backgrounded" ? (
+        t("In background")
+      ) : (
+        <Elapsed since={timestamp} />
+      )}
+      <Icon
+        name={toolStatus === "pending" ? "clock" : "spinner"}
+        label={toolStatus === "executing" ? t("Running") : undefined}
+      />
+    </span>
+  );
+}
+
+export function Elapsed({ since }: { since: number }) {
+  const seconds = Math.floor((everySecond.value - since) / 1000);
+  return <span class="tabular">{seconds > 0 && formatDuration(seconds * 1000)}</span>;
+}
+
+function Input({ message: { toolInput = {}, inputBlob, toolIntent, resolution } }: { message: Message }) {
+  const description = toolIntent ?? toolInput.description;
+  return (
+    <div class="tool-body">
+      {typeof description === "string" && <p class="muted">{description}</p>}
+      <InputPreview input={resolution?.answers ?? toolInput} />
+      {inputBlob && <Download blob={inputBlob} name="input.json" label={t("Download the whole input")} />}
+      {resolution?.reason && <Notice icon="note" text={resolution.reason} />}
+    </div>
+  );
+}
+
+function Result({ message, output }: { message: Message; output?: string }) {
+  const { toolInput = {}, toolResult, blob, isError } = message;
+  const result = output ?? toolResult;
+  return (
+    <div class="tool-body">
+      {result && <ResultPreview result={result} input={toolInput} isError={isError} />}
+      {blob && <Download blob={blob} name="result.txt" label={t("Download the whole result")} />}
+      <MessageActions message={message} />
+    </div>
+  );
+}

@@ -1,0 +1,168 @@
+import { useMemo } from "preact/hooks";
+import { serverPath } from "../lib/boot";
+import { isInlineImage } from "../lib/browser";
+import { formatSize } from "../lib/format";
+import { t } from "../lib/i18n";
+import { CodeBlock, Panel } from "../markdown/Code";
+import { Table } from "../markdown/Markdown";
+import { Icon } from "../ui/Icon";
+import type { BlobRef } from "../wire";
+import { commandIn, editsIn, type Input, isRecord, pathIn, restOf, type Todo, todosIn } from "./calls";
+import { Diff } from "./Diff";
+
+/** All of a call's input, each part in the form that suits it. */
+export function InputPreview({ input }: { input: Input }) {
+  const edits = useMemo(() => editsIn(input), [input]);
+  const command = commandIn(input);
+  const todos = todosIn(input);
+  const rest = Object.entries(restOf(input));
+  return (
+    <>
+      {command !== undefined && <CodeBlock class="command" code={command} language="bash" title="" />}
+      {edits.length > 0 && <Diff path={pathIn(input)} edits={edits} />}
+      {todos.length > 0 && <Todos todos={todos} />}
+      {rest.length > 0 && (
+        <dl class="fields">
+          {rest.map(([name, value]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</dd>
+            </div>
+          ))}
+        </dl>
+      )}
+    </>
+  );
+}
+
+function Todos({ todos }: { todos: Todo[] }) {
+  const mark = (status?: string) =>
+    status === "completed" ? (
+      <Icon name="circleCheck" label={t("Done")} />
+    ) : status === "in_progress" ? (
+      <Icon name="circleHalf" label={t("In Progress")} />
+    ) : (
+      <Icon name="circle" />
+    );
+  return (
+    <ul class="todos">
+      {todos.map(({ content, status }) => (
+        <li>
+          {mark(status)}
+          {content}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour and cursor codes begin with ESC
+const TERMINAL_CODE = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+
+export function ResultPreview({
+  result,
+  input,
+  isError,
+}: {
+  result: string;
+  input: Input;
+  isError?: boolean;
+}) {
+  const value = useMemo(() => parseJson(result), [result]);
+  const images = isInlineImage(result) ? [result] : imagesIn(value);
+  if (images.length)
+    return (
+      <>
+        {images.map((url) => (
+          <img class="result-image" src={url} alt={t("Image")} />
+        ))}
+      </>
+    );
+  if (isTable(value)) return <RecordTable records={value} source={result} />;
+  if (commandIn(input) === undefined && typeof value === "object") {
+    return <CodeBlock code={indented(result, value)} language="json" title="" />;
+  }
+  const isFileContent = !isError && !editsIn(input).length;
+  const language = isFileContent ? pathIn(input)?.match(/\.(\w+)$/)?.[1] : undefined;
+  return (
+    <CodeBlock
+      class={language ? "" : "output"}
+      code={result.replace(TERMINAL_CODE, "")}
+      language={language}
+      title=""
+    />
+  );
+}
+
+/** Parsing would round an id of twenty digits, so a text that has one stays as it is. */
+function parseJson(text: string): unknown {
+  try {
+    return /[:[,]\s*-?\d{16}/.test(text) ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function indented(source: string, value: unknown): string {
+  return source.trim().includes("\n") ? source : JSON.stringify(value, null, 2);
+}
+
+/** Image blocks, as Anthropic's API and MCP write them. */
+function imagesIn(value: unknown): string[] {
+  const blocks = [value]
+    .flat()
+    .filter(isRecord)
+    .filter((block) => block.type === "image");
+  const sources = blocks.map((block) => (isRecord(block.source) ? block.source : block));
+  return sources
+    .map((source) => `data:${source.media_type ?? source.mimeType};base64,${source.data}`)
+    .filter(isInlineImage);
+}
+
+const MAX_COLUMNS = 12;
+
+function columnsOf(records: Input[]): string[] {
+  return [...new Set(records.flatMap(Object.keys))];
+}
+
+function isTable(value: unknown): value is Input[] {
+  const isFlat = (row: unknown) => isRecord(row) && Object.values(row).every((cell) => Object(cell) !== cell);
+  return (
+    Array.isArray(value) && value.length > 1 && value.every(isFlat) && columnsOf(value).length <= MAX_COLUMNS
+  );
+}
+
+function RecordTable({ records, source }: { records: Input[]; source: string }) {
+  const columns = columnsOf(records);
+  return (
+    <Panel title={t("{n} rows", { n: records.length })} copy={source}>
+      <Table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th>{column}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {records.map((record) => (
+            <tr>
+              {columns.map((column) => (
+                <td>{String(record[column] ?? "")}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </Table>
+    </Panel>
+  );
+}
+
+export function Download({ blob, name, label }: { blob: BlobRef; name: string; label: string }) {
+  return (
+    <a class="button small" href={serverPath(blob.url)} download={name}>
+      <Icon name="download" />
+      {label} · {formatSize(blob.size)}
+    </a>
+  );
+}

@@ -1,0 +1,58 @@
+import { useState } from "preact/hooks";
+import { serverPath } from "../lib/boot";
+import { formatSize } from "../lib/format";
+import { t } from "../lib/i18n";
+import { Icon } from "../ui/Icon";
+import type { Attachment } from "../wire";
+
+const LONG_CHARS = 1500;
+
+/** A prompt, as it was typed. */
+export function Bubble({ text, attachments = [] }: { text: string; attachments?: Attachment[] }) {
+  const [isOpen, setOpen] = useState(false);
+  const isLong = text.length > 2 * LONG_CHARS;
+  return (
+    <div class="prompt">
+      {attachments.length > 0 && <div class="attachments">{attachments.map(attachmentLink)}</div>}
+      {text && (
+        <div class="bubble">
+          {isLong && !isOpen ? `${text.slice(0, LONG_CHARS)}…` : text}
+          {isLong && (
+            <button type="button" class="text-button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+              {isOpen ? t("Show less") : t("Show all")}
+            </button>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function attachmentLink({ id, url, name, size, mimeType }: Attachment) {
+  const isPicture = /^image\/(png|jpeg|gif|webp)$/.test(mimeType);
+  return (
+    <a
+      key={id}
+      class={isPicture ? "picture" : "file-chip"}
+      href={serverPath(url)}
+      download={name}
+      title={name}
+    >
+      {isPicture ? (
+        <img src={serverPath(url)} alt={name} loading="lazy" />
+      ) : (
+        <FileLabel name={name} size={size} />
+      )}
+    </a>
+  );
+}
+
+export function FileLabel({ name, size }: { name: string; size: number }) {
+  return (
+    <>
+      <Icon name="file" />
+      <span class="ellipsis">{name}</span>
+      <small>{formatSize(size)}</small>
+    </>
+  );
+}

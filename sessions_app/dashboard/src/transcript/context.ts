@@ -1,0 +1,26 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { LiveSession } from "../stores/liveSession";
+import type { Command, Done, ErrorAction, Message } from "../wire";
+
+/** What a member can do from within a transcript. The share page has none of it. */
+export interface Controls {
+  command(body: Command): Promise<Done>;
+  /** The button for an error's action, if the dashboard can carry that out. */
+  handlerOf(action: ErrorAction): (() => unknown) | undefined;
+  /** Absent if the session's agent cannot continue from a branch. */
+  branch?(message: Message): unknown;
+}
+
+export interface TranscriptContext {
+  live: LiveSession;
+  controls?: Controls;
+  /** The message that a search led to, and the calls that it lies under. */
+  revealed: string[];
+}
+
+export const Context = createContext<TranscriptContext | undefined>(undefined);
+
+export function useTranscript(): TranscriptContext {
+  return useContext(Context) as TranscriptContext;
+}

@@ -1,0 +1,106 @@
+// Arranges a transcript as flat rows: sub-agents go under their call, and a turn's steps behind a fold.
+import type { SessionState } from "../core/state";
+import type { Message } from "../wire";
+
+/** A message, or a draft in the place where its message will be. */
+export interface Entry {
+  message: Message;
+  isDraft?: boolean;
+  /** What a sub-agent did for this call. */
+  children: Entry[];
+}
+
+export interface Fold {
+  id: string;
+  steps: Entry[];
+  isOpen: boolean;
+}
+
+export type Row = { key: string; position: number } & (
+  | { entry: Entry; fold?: never }
+  | { fold: Fold; entry?: never }
+);
+
+export interface Folding {
+  opened: ReadonlySet<string>;
+  /** Messages that stay in view although their fold is shut. */
+  kept: ReadonlySet<string>;
+}
+
+const STEPS_WHILE_RUNNING = 10;
+const TOOLS_WHEN_DONE = 5;
+
+export function isStep({ role, isIntermediate }: Message): boolean {
+  return role === "tool" || role === "thinking" || (role === "assistant" && isIntermediate === true);
+}
+
+export function buildTree({ messages, drafts, requests, timestamp }: SessionState): Entry[] {
+  const asking = new Set(requests.map(({ requestId }) => requestId));
+  const entries: Entry[] = [
+    // An open plan or sign-in shows as its request.
+    ...messages
+      .filter(({ role, requestId }) => role === "tool" || !requestId || !asking.has(requestId))
+      .map((message) => ({ message, children: [] })),
+    ...drafts.map(({ messageId: id, ...draft }) => ({
+      message: { ...draft, id, content: "", timestamp },
+      isDraft: true,
+      children: [],
+    })),
+  ];
+  // Providers reuse ids, so a child belongs to the latest call of its turn that has the id.
+  const calls = new Map<string, Entry>();
+  const roots: Entry[] = [];
+  for (const entry of entries) {
+    const { turnId, toolUseId, parentToolUseId } = entry.message;
+    const parent = parentToolUseId ? calls.get(`${turnId} ${parentToolUseId}`) : undefined;
+    (parent?.children ?? roots).push(entry);
+    if (toolUseId) calls.set(`${turnId} ${toolUseId}`, entry);
+  }
+  return roots;
+}
+
+export function buildRows(roots: Entry[], runningTurnId: string | undefined, folding: Folding): Row[] {
+  const groups: Entry[][] = [];
+  for (const entry of roots) {
+    const group = groups.at(-1);
+    const previous = group?.[0]?.message;
+    const continues =
+      previous && isStep(previous) && isStep(entry.message) && previous.turnId === entry.message.turnId;
+    if (continues) group?.push(entry);
+    else groups.push([entry]);
+  }
+  return groups.flatMap((group) => {
+    const first = group[0]?.message;
+    if (!first || !isStep(first)) return group.map(entryRow);
+    const id = first.turnId ?? first.id;
+    const unfolded = shownWhenShut(group, first.turnId !== undefined && first.turnId === runningTurnId);
+    if (unfolded.size === group.length) return group.map(entryRow);
+    const isOpen = folding.opened.has(id);
+    const shown = group.filter((step) => isOpen || unfolded.has(step) || folding.kept.has(step.message.id));
+    const head = {
+      key: `fold ${first.id}`,
+      position: first.position ?? Infinity,
+      fold: { id, steps: group, isOpen },
+    };
+    return [head, ...shown.map(entryRow)];
+  });
+}
+
+function entryRow(entry: Entry): Row {
+  return { key: entry.message.id, position: entry.message.position ?? Infinity, entry };
+}
+
+function shownWhenShut(steps: Entry[], isRunning: boolean): Set<Entry> {
+  if (isRunning) return new Set(steps.slice(-STEPS_WHILE_RUNNING));
+  return new Set(steps.filter(({ message }) => message.role === "tool").slice(-TOOLS_WHEN_DONE));
+}
+
+/** The entries from the top level down to the first one that passes the test. */
+export function pathTo(entries: Entry[], test: (message: Message) => boolean): Entry[] {
+  for (const entry of entries) {
+    if (test(entry.message)) return [entry];
+    const below = pathTo(entry.children, test);
+    if (below.length) return [entry, ...below];
+  }
+  return [];
+}

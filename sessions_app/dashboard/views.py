@@ -1,0 +1,57 @@
+"""The two pages that hold the TypeScript program."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import ImproperlyConfigured
+from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from sessions_app.sharing import shared_session
+
+_MANIFEST = Path(__file__).parents[1] / "static" / "dashboard" / "manifest.json"
+
+
+@require_safe
+@never_cache
+@login_required
+def dashboard(request: HttpRequest, session_id: str | None = None) -> HttpResponse:
+    """The page is the same for every session: the program reads the address, and asks the API."""
+    return _page(request, "app", username=request.user.get_username(), csrfToken=get_token(request))
+
+
+@require_safe
+@never_cache
+def share(request: HttpRequest, share_id: str) -> HttpResponse:
+    shared_session(share_id)
+    response = _page(request, "share")
+    # The address is the secret.
+    response["Referrer-Policy"] = "no-referrer"
+    response["X-Robots-Tag"] = "noindex"
+    return response
+
+
+def _page(request: HttpRequest, entry: str, **boot: Any) -> HttpResponse:
+    script, *chunks = _bundles()[entry]
+    context = {
+        "script": script,
+        "chunks": chunks,
+        "styles": _bundles()["styles"][0],
+        "boot": {"base": reverse("dashboard"), **boot},
+    }
+    return render(request, "dashboard/page.html", context)
+
+
+@cache
+def _bundles() -> dict[str, list[str]]:
+    if not _MANIFEST.exists():
+        raise ImproperlyConfigured("The dashboard is not built. Run `make dashboard`.")
+    bundles: dict[str, list[str]] = json.loads(_MANIFEST.read_text())
+    return bundles
