@@ -1,0 +1,1 @@
+"""The append-only log and its delivery. It knows no session rule."""

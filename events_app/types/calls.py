@@ -46,6 +46,8 @@ class Subscribe(Wire, frozen=True):
     include_snapshot: bool = False
     mode: BotMode = "progress"
     batch: bool = False
+    # For a runner, which has no use for the echo of its own deltas.
+    logged_only: bool = False
 
 
 class Subscribed(Wire, frozen=True):
@@ -107,6 +109,7 @@ class TurnGranted(Wire, frozen=True):
     turn_id: str
     seq: int
     settings: TurnSettings
+    lease_seconds: float
     message: Message | None = None
 
 

@@ -1,11 +1,14 @@
 """Large values live beside the log, and leave a preview in it."""
 
+from collections.abc import Callable
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import replace
 
 from events_app.types.base import JsonObject
 from events_app.types.limits import INLINE_VALUE_BYTES, PREVIEW_BYTES
+from events_app.types.messages import Message
 from events_app.types.requests import BlobRef
 from sessions_app.rules.decision import Decision
 from sessions_app.rules.records import BlobContent
@@ -61,3 +64,13 @@ def _preview(value: JsonObject, data: bytes) -> JsonObject:
     if len(msgspec.json.encode(shortened)) <= PREVIEW_BYTES:
         return shortened
     return {"preview": head_and_tail(data.decode())}
+
+
+def with_urls(message: Message, moved: Callable[[str], str]) -> Message:
+    """The message, with the URL of each blob and attachment replaced."""
+    return replace(
+        message,
+        blob=message.blob and replace(message.blob, url=moved(message.blob.url)),
+        input_blob=message.input_blob and replace(message.input_blob, url=moved(message.input_blob.url)),
+        attachments=[replace(attachment, url=moved(attachment.url)) for attachment in message.attachments],
+    )

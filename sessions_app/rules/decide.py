@@ -21,6 +21,11 @@ class Create(Struct, frozen=True):
     session: Session
 
 
+class TakeTurn(Struct, frozen=True):
+    request: StartTurn
+    lease_seconds: float
+
+
 class PublishEvents(Struct, frozen=True):
     generation: int
     index: int
@@ -60,7 +65,7 @@ class Perform(Struct, frozen=True):
 Input = (
     Create
     | Send
-    | StartTurn
+    | TakeTurn
     | PublishEvents
     | PublishTitle
     | Bind
@@ -88,8 +93,8 @@ def _result(decision: Decision, given: Input) -> Any:
             return publishing.publish(decision, given.generation, given.index, given.events)
         case Send():
             return queue.send(decision, given)
-        case StartTurn():
-            return turns.start(decision, given)
+        case TakeTurn():
+            return turns.start(decision, given.request, given.lease_seconds)
         case AddMessages():
             return history.add_messages(decision, given.messages)
         case Perform():

@@ -87,13 +87,13 @@ def _apply(state: SessionState, changes: Changes, event: LoggedEvent, seq: int, 
                 state.turn = None
 
         case events.PermissionRequest():
-            _open_request(state, event.request, seq, None)
+            _open_request(state, event.request, None)
             if event.message_id:
                 changes.put(changed_message(changes.existing(event.message_id), event))
         case events.CredentialRequest():
-            _open_request(state, event.request, seq, None)
+            _open_request(state, event.request, None)
         case events.AuthRequest() | events.PlanSubmitted():
-            _open_request(state, event.request, seq, event.message.id)
+            _open_request(state, event.request, event.message.id)
             _place(state, changes, event.message)
         case events.RequestResolved():
             request = state.requests.pop(event.request_id)
@@ -171,9 +171,8 @@ def _track_call(state: SessionState, card: Message) -> None:
         )
 
 
-def _open_request(state: SessionState, request: Request, seq: int, message_id: str | None) -> None:
+def _open_request(state: SessionState, request: Request, message_id: str | None) -> None:
     state.requests[request.request_id] = OpenRequest(
-        seq,
         request.kind,
         request.turn_id,
         request.tool_use_id,

@@ -38,7 +38,6 @@ class OpenCall(Part, frozen=True):
 
 
 class OpenRequest(Part, frozen=True):
-    seq: int
     kind: RequestKind
     turn_id: str
     tool_use_id: str | None = None

@@ -19,12 +19,12 @@ REMEMBERED_GENERATIONS = 4
 _RUNNER_LOST = "Interrupted: the agent stopped answering."
 
 
-def start(decision: Decision, request: StartTurn) -> TurnGranted | Refusal:
+def start(decision: Decision, request: StartTurn, lease_seconds: float) -> TurnGranted | Refusal:
     decision.require_runner()
     state = decision.state
     first = decision.changes.first_event(f"start:{request.start_id}") if request.start_id else None
     if first and first.seq and isinstance(first.payload, events.TurnStarted):
-        return _granted(decision, first.payload, first.seq)
+        return _granted(decision, first.payload, first.seq, lease_seconds)
     if state.turn:
         raise Refusal("turn_in_progress", "A turn is already running.")
 
@@ -48,7 +48,7 @@ def start(decision: Decision, request: StartTurn) -> TurnGranted | Refusal:
     state.publishers[started.generation] = Publisher(
         started.turn_id, decision.actor, decision.now, model=state.session.model
     )
-    return _granted(decision, started, seq)
+    return _granted(decision, started, seq, lease_seconds)
 
 
 def complete(decision: Decision, generation: int, event: agent.Complete) -> None:
@@ -143,9 +143,9 @@ def _settings(session: Session) -> TurnSettings:
     )
 
 
-def _granted(decision: Decision, started: events.TurnStarted, seq: int) -> TurnGranted:
+def _granted(decision: Decision, started: events.TurnStarted, seq: int, lease_seconds: float) -> TurnGranted:
     message = decision.changes.message(started.message_id) if started.message_id else None
-    return TurnGranted(started.generation, started.turn_id, seq, started.settings, message)
+    return TurnGranted(started.generation, started.turn_id, seq, started.settings, lease_seconds, message)
 
 
 def _forget_old_publishers(state: SessionState) -> None:

@@ -6,10 +6,10 @@ import msgspec
 
 from events_app.types import calls, codec
 from events_app.types.refusals import Refusal
-from events_app.types.sessions import Snapshot, blank_session
-from sessions_app.rules import text
-from sessions_app.rules.decide import Create, PublishEvents, decide, state_before_creation
+from events_app.types.sessions import blank_session
+from sessions_app.rules.decide import Create, PublishEvents, TakeTurn, decide, state_before_creation
 from sessions_app.rules.records import Changes, NoRecords
+from sessions_app.rules.snapshots import assemble
 
 
 def plain(value):
@@ -49,7 +49,7 @@ class MemorySession:
         if prompt:
             self.send(prompt)
         fields.setdefault("unprompted", not self.state.has_startable_message)
-        granted = self.give(codec.convert(fields, calls.StartTurn))
+        granted = self.give(TakeTurn(codec.convert(fields, calls.StartTurn), lease_seconds=60))
         self.generation = granted["generation"]
         return granted
 
@@ -75,25 +75,6 @@ class MemorySession:
         return self.snapshot()["messages"]
 
     def snapshot(self):
-        state, changes = self.state, self.changes
-        placed = [message for message in changes.messages.values() if message and message.position]
-        return plain(
-            Snapshot(
-                state.session.id,
-                state.session.head_seq,
-                state.timestamp,
-                state.session,
-                sorted(placed, key=lambda message: message.position),
-                False,
-                [changes.existing(waiting.message_id) for waiting in state.queue],
-                [
-                    text.draft_of(message_id, opened, changes.draft_text(message_id))
-                    for message_id, opened in state.texts.items()
-                    if opened.length
-                ],
-                [
-                    changes.first_event(f"request:{request_id}").payload.request
-                    for request_id in state.requests
-                ],
-            )
-        )
+        placed = [message for message in self.changes.messages.values() if message and message.position]
+        placed.sort(key=lambda message: message.position)
+        return plain(assemble(self.state, self.changes, placed, has_more=False))

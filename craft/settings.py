@@ -1,0 +1,243 @@
+"""All settings. Those that an operator may change come from the environment; docs/configuration.md lists them."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from craft import data_folder
+from events_app.types.limits import MAX_FRAME_BYTES
+
+env = environ.Env()
+
+try:
+    CRAFT_DATA_DIR = data_folder.prepare()
+    SECRET_KEY = env.ENVIRON.get("CRAFT_SECRET_KEY") or data_folder.secret_key(CRAFT_DATA_DIR)
+except OSError as error:
+    raise ImproperlyConfigured(
+        f"Cannot use the data folder ({error}). Set CRAFT_DATA_DIR to another."
+    ) from None
+
+DEBUG = False
+CRAFT_LEASE_SECONDS: float = env.float("CRAFT_LEASE_SECONDS", 60)
+
+# Where the server is
+
+_public = urlsplit(env.str("CRAFT_PUBLIC_URL", ""))
+if _public.geturl() and (_public.scheme not in ("http", "https") or not _public.hostname):
+    raise ImproperlyConfigured("CRAFT_PUBLIC_URL must start with http:// or https:// and name a host.")
+_public_host = _public.netloc.lower().removesuffix(":443" if _public.scheme == "https" else ":80")
+_prefix = _public.path.rstrip("/")
+
+CRAFT_PUBLIC_ORIGIN = f"{_public.scheme}://{_public_host}" if _public_host else ""
+FORCE_SCRIPT_NAME = _prefix or None
+ALLOWED_HOSTS = (
+    [_public_host.removesuffix(f":{_public.port}")] if _public_host else [".localhost", "127.0.0.1", "[::1]"]
+)
+
+# Storage
+
+_database: dict[str, Any]
+if _database_url := env.str("DATABASE_URL", ""):
+    _database = env.db_url_config(_database_url)
+else:
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": CRAFT_DATA_DIR / "craft.sqlite3"}
+
+match _database.get("ENGINE"):
+    case "django.db.backends.sqlite3" if _database["NAME"] != ":memory:":
+        data_folder.private_file(Path(_database["NAME"]))
+        _database["OPTIONS"] = {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # `fullfsync` makes macOS really sync; `secure_delete` leaves no erased text in free pages.
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON"
+            ),
+        }
+    case "django.db.backends.postgresql":
+        _database["CONN_HEALTH_CHECKS"] = True
+        _database["OPTIONS"] = {
+            "connect_timeout": 5,
+            # Short waits: while the database is away, writes are refused as retryable instead of piling up.
+            "pool": {"min_size": 1, "max_size": 24, "timeout": 5, "reconnect_timeout": 2},
+            **_database.get("OPTIONS", {}),
+        }
+    case _:
+        raise ImproperlyConfigured("DATABASE_URL must name PostgreSQL (postgres://...) or an SQLite file.")
+
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CHANNEL_LAYERS: dict[str, Any] = {}
+if _redis_url := env.str("REDIS_URL", ""):
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        "CONFIG": {
+            # The read timeout must outlast the layer's own five-second blocking read.
+            "hosts": [{"address": _redis_url, "socket_timeout": 15, "socket_connect_timeout": 2}],
+            "expiry": 10,
+            "group_expiry": 30,
+        },
+    }
+
+# The application
+
+INSTALLED_APPS = [
+    "craft",
+    "events_app",
+    "sessions_app",
+    "sessions_app.accounts",
+    "sessions_app.console",
+    "sessions_app.search",
+    "sessions_app.transcripts",
+    "sessions_app.webhooks",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "corsheaders",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "craft.urls"
+ASGI_APPLICATION = "craft.asgi.application"
+
+# A wheel carries the templates inside this package; a checkout has them beside it.
+_package = Path(__file__).parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [
+            _package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"
+        ],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = f"{_prefix}/static/"
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
+TIME_ZONE = "UTC"
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_FRAME_BYTES
+DATA_UPLOAD_MAX_NUMBER_FILES = 2_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5_000
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "sessions_app.api.authentication.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["sessions_app.api.formats.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["sessions_app.api.formats.JsonRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "sessions_app.api.formats.OneRenderer",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_METADATA_CLASS": None,
+    "EXCEPTION_HANDLER": "sessions_app.api.errors.handle_exception",
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Craft Sessions",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SERVERS": [{"url": _prefix or "/"}],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
+    "POSTPROCESSING_HOOKS": ["sessions_app.api.schema.add_structs"],
+}
+
+# Signing in
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+    "sesame.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = f"{_prefix}/"
+
+SESAME_ONE_TIME = True
+SESAME_MAX_AGE = 24 * 3600
+SESAME_TOKEN_NAME = "key"
+SESAME_SIGNATURE_SIZE = 32
+
+# By name, since behind a proxy all users have one address. A sign-in link still works for a locked name.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = 0.25
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+AXES_VERBOSE = False
+
+# The browser
+
+# Cookies ignore ports, so the default name would clash with any other Django site on localhost.
+SESSION_COOKIE_NAME = "craft_session"
+SESSION_COOKIE_AGE = 30 * 24 * 3600
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = LANGUAGE_COOKIE_PATH = f"{_prefix}/"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _public.scheme == "https" else 0
+
+CORS_ALLOWED_ORIGINS = [origin.strip().rstrip("/") for origin in env.list("CRAFT_CORS_ORIGINS", default=[])]
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "last-event-id"]
+CORS_URLS_REGEX = r"^/api/"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:", "blob:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+SILENCED_SYSTEM_CHECKS = [
+    "axes.W006",  # See AXES_LOCKOUT_PARAMETERS.
+    # HSTS for subdomains and preloading would bind other sites than this one.
+    "security.W005",
+    "security.W021",
+]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "craft.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

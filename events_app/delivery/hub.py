@@ -1,0 +1,94 @@
+"""The one hub of a process. It hands each commit to the local feeds and listeners, and to the other hubs."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from events_app import log
+from events_app.database import in_thread
+from events_app.delivery.feeds import Feed
+from events_app.delivery.relay import Broadcast, Relay
+from events_app.delivery.updates import DraftLister
+
+# How long a lost last broadcast, or a write by a management command, can go unnoticed.
+POLL_SECONDS = 0.5
+
+Listener = Callable[[str], None]
+
+
+class Hub:
+    def __init__(self) -> None:
+        self.feeds: dict[str, Feed] = {}
+        self.relay = Relay(self._deliver)
+        self._listeners: dict[str, set[Listener]] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def publish(self, broadcast: Broadcast) -> None:
+        """From any thread, after the commit. A process that serves nobody leaves it to the others' polls."""
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._publish, broadcast)
+
+    def wake(self, topic: str, key: str = "") -> None:
+        self.publish(Broadcast([], [(topic, key)]))
+
+    def listen(self, topic: str, listener: Listener) -> None:
+        """A wake-up only means "look": it may be lost, so a listener also looks now and then."""
+        self._listeners.setdefault(topic, set()).add(listener)
+
+    def unlisten(self, topic: str, listener: Listener) -> None:
+        listeners = self._listeners.get(topic, set())
+        listeners.discard(listener)
+        if not listeners:
+            self._listeners.pop(topic, None)
+
+    async def repeat(self, work: Callable[[], Awaitable[None]], seconds: float, topic: str) -> None:
+        """Does the work every few seconds for ever, and at once on a wake-up."""
+        woken = asyncio.Event()
+
+        def wake(_: str) -> None:
+            woken.set()
+
+        self.listen(topic, wake)
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(woken.wait(), seconds)
+                woken.clear()
+                await work()
+        finally:
+            self.unlisten(topic, wake)
+
+    def join(self, stream_id: str, list_drafts: DraftLister) -> Feed:
+        if stream_id not in self.feeds:
+            self.feeds[stream_id] = Feed(stream_id, list_drafts)
+        self.feeds[stream_id].users += 1
+        return self.feeds[stream_id]
+
+    def leave(self, feed: Feed) -> None:
+        feed.users -= 1
+        if not feed.users:
+            del self.feeds[feed.stream_id]
+
+    async def poll_forever(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            if feeds := self.feeds.copy():
+                revisions = await in_thread(log.revisions, feeds)
+                for stream_id, feed in feeds.items():
+                    feed.check(revisions.get(stream_id))
+
+    def _publish(self, broadcast: Broadcast) -> None:
+        self._deliver(broadcast)
+        self.relay.send(broadcast)
+
+    def _deliver(self, broadcast: Broadcast) -> None:
+        for update in broadcast.updates:
+            if feed := self.feeds.get(update.stream_id):
+                feed.accept(update)
+        for topic, key in broadcast.wakes:
+            for listener in list(self._listeners.get(topic, ())):
+                listener(key)
+
+
+hub = Hub()

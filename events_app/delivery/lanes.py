@@ -1,0 +1,75 @@
+"""The live subscribers of one stream and one delivery kind. They all get the very same packets."""
+
+import asyncio
+from typing import Protocol
+
+from events_app.delivery.packets import Packet
+from events_app.delivery.shaping import DELTA_TYPES, Shaper, merge_delta_entries
+from events_app.delivery.updates import Position, Update
+from events_app.log import Entry
+
+
+class Rider(Protocol):
+    shaper: Shaper
+    position: Position
+
+    def take(self, packet: Packet) -> bool:
+        """Returns whether it keeps up."""
+
+    def fall_behind(self, position: Position, shown: set[str]) -> None:
+        """It has left the lane, and goes on from the database."""
+
+    def finish(self) -> None:
+        """The stream is gone."""
+
+
+class Lane:
+    __slots__ = ("_held", "_position", "_shaper", "_window", "riders")
+
+    def __init__(self, first: Rider) -> None:
+        self.riders: set[Rider] = set()
+        self._shaper = Shaper(first.shaper.kind, first.shaper.shown)
+        self._position = first.position
+        self._held: list[Entry] = []
+        self._window: asyncio.TimerHandle | None = None
+
+    def add(self, rider: Rider) -> None:
+        # The newcomer already has the text that is held back.
+        self._send([])
+        self.riders.add(rider)
+
+    def advance(self, update: Update) -> None:
+        shown_before = len(self._shaper.shown)
+        entries = self._shaper.shape(update)
+        self._position = update.position or self._position
+        if not entries:
+            return
+        if any(entry.type not in DELTA_TYPES for entry in entries):
+            self._send(entries)
+        elif self._window and len(self._shaper.shown) == shown_before:
+            self._held += entries
+        else:
+            self._send(entries)  # A text's first piece goes at once, as does one after a pause.
+            self._open_window()
+
+    def _open_window(self) -> None:
+        if self._window is None:
+            loop = asyncio.get_running_loop()
+            self._window = loop.call_later(self._shaper.kind.window_seconds, self._close_window)
+
+    def _close_window(self) -> None:
+        self._window = None
+        if self._held:
+            self._send([])
+            self._open_window()
+
+    def _send(self, entries: list[Entry]) -> None:
+        """Sends what was held back first, so that afterwards every rider stands at the lane's position."""
+        if self._held:
+            entries, self._held = merge_delta_entries(self._held) + entries, []
+        if not entries:
+            return
+        packet = Packet(entries)
+        for slow in [rider for rider in self.riders if not rider.take(packet)]:
+            self.riders.remove(slow)
+            slow.fall_behind(self._position, self._shaper.shown)

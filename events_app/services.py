@@ -1,0 +1,44 @@
+"""Work that a server process does in the background. An app lists its own in `AppConfig.services`."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from django.apps import apps
+
+from events_app.types.refusals import Refusal
+
+logger = logging.getLogger(__name__)
+
+Service = Callable[[], Awaitable[None]]
+
+RESTART_SECONDS = 1
+
+_tasks: set[asyncio.Task[None]] = set()
+
+
+def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """A task that the loop will not forget."""
+    task = asyncio.create_task(work)
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    return task
+
+
+def start_all() -> None:
+    for config in apps.get_app_configs():
+        for service in getattr(config, "services", list)():
+            spawn(keep_running(service))
+
+
+async def keep_running(service: Service) -> None:
+    """Runs it again after each failure, until it returns."""
+    while True:
+        try:
+            return await service()
+        except Refusal:
+            pass  # The database is away, which has been logged.
+        except Exception:
+            logger.exception("A background service failed, and is restarted")
+        await asyncio.sleep(RESTART_SECONDS)

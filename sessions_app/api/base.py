@@ -1,0 +1,59 @@
+"""What the API's views share."""
+
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from django.contrib.auth.models import User
+from django.urls import get_script_prefix
+from rest_framework.request import Request
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView
+
+from events_app.types.codec import clean_text, convert
+from events_app.types.refusals import Refusal
+from sessions_app.access import Caller, Grant, Need, session_grant
+from sessions_app.models import Token
+
+T = TypeVar("T")
+
+
+class Page(msgspec.Struct, Generic[T]):
+    results: list[T]
+    next: str | None
+
+
+class ApiView(APIView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if "\x00" in request.path:
+            raise Refusal("not_found", "There is no such thing.")
+
+    @property
+    def caller(self) -> Caller:
+        if isinstance(self.request.auth, Token):
+            return Caller.holding(self.request.auth)
+        assert isinstance(self.request.user, User)
+        return Caller.logged_in(self.request.user, self.request.session.session_key)
+
+    @property
+    def base_url(self) -> str:
+        return self.request.build_absolute_uri(get_script_prefix()).rstrip("/")
+
+    def grant(self, session_id: str, need: Need = Need.READ) -> Grant:
+        return session_grant(self.caller, session_id).require(need)
+
+    def body(self, kind: type[T]) -> T:
+        """A request without a body counts as `{}`."""
+        return convert(self.request.data if self.request.stream else {}, kind)
+
+    def query(self, kind: type[T]) -> T:
+        values = {
+            name: clean_text(value) for name, value in self.request.query_params.dict().items() if value
+        }
+        return convert(values, kind, strict=False)
+
+    def page(self, results: list[Any], cursor_name: str, cursor: object | None) -> Page[Any]:
+        """`cursor` is where the next page starts, or None on the last."""
+        if cursor is None:
+            return Page(results, None)
+        return Page(results, replace_query_param(self.request.build_absolute_uri(), cursor_name, str(cursor)))

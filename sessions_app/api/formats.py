@@ -1,0 +1,51 @@
+"""JSON in and out, by the same codec as over WebSocket."""
+
+from collections.abc import Mapping
+from typing import IO, Any
+
+import msgspec
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+
+from events_app.types.codec import parse_json
+from events_app.types.limits import MAX_FRAME_BYTES, MIB
+from events_app.types.refusals import Refusal
+
+TOO_LARGE = Refusal("too_large", f"A request may have {MAX_FRAME_BYTES // MIB} MiB at most.").body
+
+
+class JsonParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        data = stream.read(MAX_FRAME_BYTES + 1)
+        if len(data) > MAX_FRAME_BYTES:
+            raise Refusal(TOO_LARGE.code, TOO_LARGE.message)
+        return parse_json(data)
+
+
+class JsonRenderer(BaseRenderer):
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(
+        self,
+        data: Any,
+        accepted_media_type: str | None = None,
+        renderer_context: Mapping[str, Any] | None = None,
+    ) -> bytes:
+        return b"" if data is None else msgspec.json.encode(data, enc_hook=str)
+
+
+class OneRenderer(DefaultContentNegotiation):
+    """Each route has one format, so `Accept` cannot make a request fail."""
+
+    def select_renderer(
+        self, request: Request, renderers: Any, format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        return renderers[0], renderers[0].media_type

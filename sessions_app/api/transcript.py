@@ -1,0 +1,124 @@
+"""What is in a session: messages, events, the snapshot, the live stream and blobs."""
+
+from typing import Annotated
+
+import msgspec
+from django.http import HttpResponseBase
+from msgspec import Meta
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from events_app import log, sql
+from events_app.delivery.kinds import kind_for
+from events_app.types import calls
+from events_app.types.base import Count, Id, Wire
+from events_app.types.messages import Message
+from events_app.types.refusals import Refusal
+from events_app.types.session_events import Envelope
+from events_app.types.sessions import Snapshot
+from sessions_app.access import Need
+from sessions_app.api.base import ApiView, Page
+from sessions_app.api.downloads import blob_response
+from sessions_app.api.schema import documented
+from sessions_app.live import claims, event_stream
+from sessions_app.live.following import source_for
+from sessions_app.models import Blob
+from sessions_app.store import reading
+from sessions_app.store.records import StoredRecords
+from sessions_app.store.writing import write
+
+
+class MessageQuery(Wire, frozen=True):
+    """A cursor is a message's position or its id."""
+
+    after: Id = "0"
+    before: Id | None = None
+    limit: Annotated[int, Meta(ge=1, le=reading.PAGE_MESSAGES)] = 200
+
+
+class EventQuery(Wire, frozen=True):
+    after_seq: Count = 0
+    limit: Annotated[int, Meta(ge=1, le=log.PAGE_EVENTS)] = log.PAGE_EVENTS
+
+
+def stored_message(session_id: str, message_id: str) -> Message:
+    message = StoredRecords(session_id).message(message_id)
+    if message is None:
+        raise Refusal("not_found", "There is no such message.")
+    return message
+
+
+def position_of(session_id: str, cursor: str) -> int:
+    if cursor.isdecimal():
+        return min(int(cursor), reading.END)
+    return stored_message(session_id, cursor).position or reading.END
+
+
+class Messages(ApiView):
+    @documented("listMessages", Page[Message], query=MessageQuery)
+    def get(self, request: Request, session_id: str) -> Response:
+        """The transcript, without drafts and waiting messages. Each page is oldest first, also with `before`."""
+        self.grant(session_id)
+        query = self.query(MessageQuery)
+        position = position_of(session_id, query.before or query.after)
+        bodies, following = reading.page(
+            session_id, position, backwards=bool(query.before), limit=query.limit
+        )
+        return Response(
+            self.page(list(map(msgspec.Raw, bodies)), "before" if query.before else "after", following)
+        )
+
+    @documented("sendMessage", calls.Sent, body=calls.Send, status=201)
+    def post(self, request: Request, session_id: str) -> Response:
+        """Answers after the commit. A repeated `optimisticMessageId` returns the first result."""
+        self.grant(session_id, Need.WRITE)
+        return Response(write(session_id, self.caller.name, self.body(calls.Send)), 201)
+
+
+class OneMessage(ApiView):
+    @documented("getMessage", Message)
+    def get(self, request: Request, session_id: str, message_id: str) -> Response:
+        self.grant(session_id)
+        return Response(stored_message(session_id, message_id))
+
+
+class Events(ApiView):
+    @documented("listEvents", Page[Envelope], query=EventQuery)
+    def get(self, request: Request, session_id: str) -> Response:
+        """Logged events exactly as `session/event` carries them, oldest first."""
+        self.grant(session_id)
+        query = self.query(EventQuery)
+        entries = log.page(session_id, query.after_seq, query.limit)
+        last_seq = query.after_seq + len(entries)
+        has_more = log.timestamp_of(session_id, last_seq + 1) is not None
+        bodies = [msgspec.Raw(entry.body) for entry in entries]
+        return Response(self.page(bodies, "afterSeq", last_seq if has_more else None))
+
+
+class CurrentSnapshot(ApiView):
+    @documented("getSnapshot", Snapshot)
+    def get(self, request: Request, session_id: str) -> Response:
+        """The state at exactly `seq`, with the transcript's tail."""
+        with sql.consistent_read():
+            source = source_for(self.grant(session_id).caller.user_id, session_id)
+            return Response(source.snapshot(log.streams([session_id])[session_id]))
+
+
+class EventStream(ApiView):
+    @documented("streamEvents", query=calls.Subscribe, media_type="text/event-stream")
+    def get(self, request: Request, session_id: str) -> HttpResponseBase:
+        """`sessionSubscribe` as server-sent events. `Last-Event-ID` overrides the parameters' cursor."""
+        grant = self.grant(session_id)
+        wanted = event_stream.resumed(self.query(calls.Subscribe), request.headers.get("Last-Event-ID"))
+        rests_on = [claims.signed_in(grant.caller), claims.membership(grant)]
+        return event_stream.respond(
+            source_for(grant.caller.user_id, session_id), kind_for(wanted), wanted, rests_on
+        )
+
+
+class OneBlob(ApiView):
+    @documented("getBlob", media_type="*/*")
+    def get(self, request: Request, session_id: str, blob_id: str) -> HttpResponseBase:
+        """A large tool input or result, or an attachment, raw."""
+        self.grant(session_id)
+        return blob_response(Blob.objects.filter(session_id=session_id, blob_id=blob_id))

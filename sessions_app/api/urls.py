@@ -1,0 +1,36 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+from sessions_app.api import agents, health, sessions, shares, transcript
+
+_session = [
+    path("", sessions.OneSession.as_view()),
+    path("commands/", sessions.Commands.as_view()),
+    path("messages/", transcript.Messages.as_view()),
+    path("messages/<str:message_id>/", transcript.OneMessage.as_view()),
+    path("events/", transcript.Events.as_view()),
+    path("snapshot/", transcript.CurrentSnapshot.as_view()),
+    path("stream/", transcript.EventStream.as_view()),
+    path("blobs/<str:blob_id>/", transcript.OneBlob.as_view()),
+    path("turns/", agents.Turns.as_view()),
+    path("agent-events/", agents.AgentEvents.as_view()),
+    path("title/", agents.Title.as_view()),
+    path("credentials/", agents.Credentials.as_view()),
+]
+
+_share = [
+    path("stream/", shares.SharedStream.as_view()),
+    path("messages/", shares.SharedMessages.as_view()),
+    path("messages/<str:message_id>/", shares.SharedMessage.as_view()),
+    path("blobs/<str:blob_id>/", shares.SharedBlob.as_view()),
+]
+
+urlpatterns = [
+    path("healthz", health.healthz),
+    path("api/sessions/", sessions.Sessions.as_view()),
+    path("api/sessions/<str:session_id>/", include(_session)),
+    path("api/connections/", agents.Connections.as_view()),
+    path("api/workspaces/<str:workspace_id>/read/", sessions.MarkAllRead.as_view()),
+    path("api/schema/", SpectacularJSONAPIView.as_view()),
+    path("share/<slug:share_id>/", include(_share)),
+]

@@ -1,0 +1,23 @@
+from django.apps import AppConfig
+
+from events_app.services import Service
+
+
+class SessionsConfig(AppConfig):
+    name = "sessions_app"
+    verbose_name = "Sessions"
+
+    def ready(self) -> None:
+        from sessions_app.live import claims
+
+        claims.recheck_on_change()
+
+    def services(self) -> list[Service]:
+        from sessions_app.live import claims, deadlines, runners, summaries
+
+        return [
+            claims.check_forever,
+            deadlines.enforce_forever,
+            runners.remind_forever,
+            summaries.poll_forever,
+        ]

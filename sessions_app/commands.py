@@ -1,0 +1,57 @@
+"""Commands from any interface: checks who may give one, and supplies what the rules cannot know."""
+
+import secrets
+
+from events_app.types import commands
+from events_app.types.calls import Done
+from events_app.types.commands import Command
+from events_app.types.refusals import Refusal
+from sessions_app import connections, credentials, unread, vocabulary
+from sessions_app.access import Grant, Need
+from sessions_app.erasure.redaction import redact_message
+from sessions_app.models import Role, Session
+from sessions_app.rules.decide import Input, OpenShare
+from sessions_app.store.reading import load_state
+from sessions_app.store.writing import write
+
+
+def give(grant: Grant, session_id: str, command: Command, base_url: str) -> Done:
+    """Blocks until the command is durable. `base_url` is the server's, with no slash at its end."""
+    actor = grant.caller.name
+    if isinstance(command, commands.MarkRead | commands.MarkUnread):
+        mark = unread.mark_read if isinstance(command, commands.MarkRead) else unread.mark_unread
+        mark(grant.require(Need.MARK_READ).caller.user_id, Session.objects.filter(pk=session_id))
+        return Done(load_state(session_id).session.head_seq)
+
+    def done(given: Input) -> Done:
+        result: Done = write(session_id, actor, given)
+        return result
+
+    grant.require(Need.WRITE)
+    match command:
+        case commands.SetSessionStatus():
+            vocabulary.require_status(grant.workspace_id, command.state)
+            return done(command)
+        case commands.SetLabels():
+            vocabulary.define_labels(grant.workspace_id, command.labels)
+            return done(command)
+        case commands.SetProject():
+            vocabulary.define_project(grant.workspace_id, command.project_id)
+            return done(command)
+        case commands.SetConnection():
+            return done(connections.resolve(grant, command.connection_slug))
+        case commands.Share():
+            return done(OpenShare(f"{base_url}/share/{secrets.token_urlsafe(24)}/", command.include_tools))
+        case commands.RespondCredential():
+            return credentials.respond(session_id, actor, command)
+        case commands.RedactMessage():
+            require_eraser(grant, session_id)
+            return redact_message(session_id, actor, command.message_id)
+        case _:
+            return done(command)
+
+
+def require_eraser(grant: Grant, session_id: str) -> None:
+    grant.require(Need.WRITE)
+    if grant.role != Role.OWNER and load_state(session_id).session.created_by != grant.caller.name:
+        raise Refusal("forbidden", "Only a session's maker or an owner of its workspace can erase from it.")

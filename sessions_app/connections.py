@@ -1,0 +1,65 @@
+"""Which runners there are, and which one a name means."""
+
+import msgspec
+from django.db.models import Q, QuerySet
+
+from events_app.clock import now_ms
+from events_app.types import calls
+from events_app.types.refusals import Refusal
+from sessions_app.access import Caller, Grant, Need
+from sessions_app.models import Connection, Member
+from sessions_app.rules.decide import Bind
+
+
+def describe(connection: Connection) -> calls.Connection:
+    return calls.Connection(
+        connection.slug,
+        connection.owner.username,
+        connection.is_online,
+        msgspec.convert(connection.capabilities, calls.Capabilities),
+        connection.last_seen_at,
+    )
+
+
+def available_to(user_id: int, workspace_id: str | None = None) -> QuerySet[Connection]:
+    """The user's own, and those that fellow members share."""
+    fellows = Member.objects.filter(workspace__members__user_id=user_id, role__in=Need.RUN.roles)
+    if workspace_id:
+        fellows = fellows.filter(workspace_id=workspace_id)
+    shared = Q(capabilities__shared=True, owner_id__in=fellows.values("user_id"))
+    return (
+        Connection.objects.filter(Q(owner_id=user_id) | shared).select_related("owner").order_by("slug", "pk")
+    )
+
+
+def resolve(grant: Grant, name: str | None) -> Bind:
+    """A bare slug is the caller's own runner, even one yet to start, unless only a shared one has that name."""
+    if name is None:
+        return Bind(None, None)
+    owner, _, slug = name.rpartition("/")
+    me = grant.caller.name
+    found = available_to(grant.caller.user_id, grant.workspace_id).filter(slug=slug)
+    owners = [connection.owner.username for connection in found]
+    if owner not in ("", me, *owners):
+        raise Refusal("not_found", "No such runner is shared with this workspace.")
+    if not owner and me not in owners and len(owners) > 1:
+        raise Refusal("invalid_params", f"Several members share a runner of this name. Write `OWNER/{slug}`.")
+    return Bind(slug, owner or (owners[0] if owners and me not in owners else me))
+
+
+def claim(caller: Caller, socket_id: str, request: calls.ConnectAgent) -> calls.Connection:
+    connection, _ = Connection.objects.update_or_create(
+        owner_id=caller.user_id,
+        slug=request.connection,
+        defaults={
+            "capabilities": msgspec.to_builtins(request.capabilities),
+            "runner_id": request.runner_id,
+            "socket_id": socket_id,
+            "last_seen_at": now_ms(),
+        },
+    )
+    return describe(connection)
+
+
+def release(socket_id: str) -> None:
+    Connection.objects.filter(socket_id=socket_id).update(socket_id="", last_seen_at=now_ms())

@@ -1,0 +1,142 @@
+"""New sessions, blank or branched from a message of another."""
+
+from itertools import islice, takewhile
+
+from django.db import transaction
+from msgspec.structs import replace
+
+from events_app import log
+from events_app.clock import now_ms
+from events_app.types.calls import CreateSession
+from events_app.types.messages import Message
+from events_app.types.refusals import Refusal
+from events_app.types.sessions import BranchPoint, Session, blank_session
+from sessions_app import connections, vocabulary
+from sessions_app.access import Caller, Grant, Need, session_grant, workspace_grant
+from sessions_app.ids import new_id
+from sessions_app.models import Blob
+from sessions_app.rules import blobs
+from sessions_app.rules.decide import AddMessages, Create
+from sessions_app.rules.metadata import distinct
+from sessions_app.rules.titles import one_line
+from sessions_app.store import reading
+from sessions_app.store.records import StoredRecords
+from sessions_app.store.writing import write
+
+_MESSAGES_PER_WRITE = 500
+
+
+def create(caller: Caller, request: CreateSession) -> str:
+    """Returns the new session's id."""
+    if request.branch_from_session_id and request.branch_from_message_id:
+        grant = session_grant(caller, request.branch_from_session_id).require(Need.WRITE)
+        if request.workspace_id not in (None, grant.workspace_id):
+            raise Refusal("invalid_params", "A branch stays in the workspace of its origin.")
+        return _branch(grant, request, request.branch_from_session_id, request.branch_from_message_id)
+    if request.branch_from_session_id or request.branch_from_message_id:
+        raise Refusal(
+            "invalid_params", "A branch needs both `branchFromSessionId` and `branchFromMessageId`."
+        )
+    grant = workspace_grant(caller, request.workspace_id).require(Need.RUN)
+    session = _as_requested(grant, request, _blank(grant))
+    write(session.id, caller.name, Create(session))
+    return session.id
+
+
+def _blank(grant: Grant) -> Session:
+    return blank_session(new_id("sess"), grant.workspace_id, grant.caller.name, now_ms())
+
+
+def _as_requested(grant: Grant, request: CreateSession, session: Session) -> Session:
+    if request.connection:
+        bind = connections.resolve(grant, request.connection)
+        session = replace(session, connection=bind.slug, connection_owner=bind.owner)
+    if request.session_status:
+        vocabulary.require_status(grant.workspace_id, request.session_status)
+    vocabulary.define_labels(grant.workspace_id, request.labels)
+    vocabulary.define_project(grant.workspace_id, request.project_id)
+    name = one_line(request.name or "")
+    given = {
+        "permission_mode": request.permission_mode,
+        "model": request.model,
+        "thinking_level": request.thinking_level,
+        "working_directory": request.working_directory,
+        "enabled_source_slugs": request.enabled_source_slugs,
+        "session_status": request.session_status,
+        "project_id": request.project_id,
+    }
+    return replace(
+        session,
+        name=name,
+        name_source="user" if name else None,
+        labels=distinct(request.labels),
+        is_flagged=request.is_flagged,
+        **{field: value for field, value in given.items() if value is not None},
+    )
+
+
+@transaction.atomic
+def _branch(grant: Grant, request: CreateSession, origin_id: str, message_id: str) -> str:
+    # Locked, so that a redaction cannot miss the copies that are being made.
+    log.streams([origin_id], lock=True)
+    origin = reading.load_state(origin_id).session
+    last = StoredRecords(origin_id).message(message_id)
+    if last is None or (end := last.position) is None:
+        raise Refusal("not_found", "The transcript has no such message.")
+
+    session = _as_requested(grant, request, _inheriting(grant, origin))
+    same_runner = (session.connection, session.connection_owner) == (
+        origin.connection,
+        origin.connection_owner,
+    )
+    point = _branch_point(origin, last) if same_runner else BranchPoint(origin_id, message_id)
+    write(session.id, grant.caller.name, Create(replace(session, branched_from=point)))
+
+    messages = takewhile(lambda message: (message.position or 0) <= end, reading.transcript(origin_id))
+    while some := list(islice(messages, _MESSAGES_PER_WRITE)):
+        write(session.id, grant.caller.name, AddMessages([_copy(origin_id, session.id, one) for one in some]))
+    return session.id
+
+
+def _inheriting(grant: Grant, origin: Session) -> Session:
+    """Someone who may not drive the origin's runner gets a branch with none, and with safe settings."""
+    session = replace(_blank(grant), project_id=origin.project_id)
+    usable = connections.available_to(grant.caller.user_id, grant.workspace_id)
+    if origin.connection_owner not in (None, grant.caller.name) and not usable.filter(
+        owner__username=origin.connection_owner, slug=origin.connection
+    ):
+        return session
+    return replace(
+        session,
+        connection=origin.connection,
+        connection_owner=origin.connection_owner,
+        permission_mode=origin.permission_mode,
+        model=origin.model,
+        thinking_level=origin.thinking_level,
+        working_directory=origin.working_directory,
+        enabled_source_slugs=origin.enabled_source_slugs,
+    )
+
+
+def _branch_point(origin: Session, last: Message) -> BranchPoint:
+    """The provider's conversation is forked at the nearest message that it has a name for."""
+    provider_session = origin.sdk_session_id or (origin.branched_from and origin.branched_from.sdk_session_id)
+    for message in reading.transcript_backwards(origin.id, (last.position or 0) + 1):
+        if message.sdk_message_id and not message.parent_tool_use_id:
+            return BranchPoint(
+                origin.id, last.id, provider_session, message.sdk_message_id, message.sdk_turn_anchor
+            )
+    return BranchPoint(origin.id, last.id)
+
+
+def _copy(origin_id: str, session_id: str, message: Message) -> Message:
+    """The branch gets blobs of its own, so that it outlives its origin."""
+
+    def moved(url: str) -> str:
+        blob_id = blobs.blob_id_of(url)
+        for blob in Blob.objects.filter(session_id=origin_id, blob_id=blob_id):
+            blob.pk, blob.session_id = None, session_id
+            Blob.objects.bulk_create([blob], ignore_conflicts=True)
+        return blobs.blob_url(session_id, blob_id)
+
+    return blobs.with_urls(message, moved)

@@ -1,0 +1,123 @@
+"""What long connections rely on: a token, a login, a membership, a share link. Each is checked again and again."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session as Login
+from django.db import transaction
+from django.db.models.signals import post_delete, post_save
+from django.utils import timezone
+
+from events_app.database import in_thread
+from events_app.delivery.hub import hub
+from sessions_app.access import Caller, Grant
+from sessions_app.models import Member, Session, Token
+from sessions_app.store import topics
+from sessions_app.store.rows import decode_state
+
+CHECK_SECONDS = 2
+
+
+class TokenClaim(NamedTuple):
+    token_id: int
+    scope: str
+
+
+class LoginClaim(NamedTuple):
+    user_id: int
+    session_key: str
+    password: str
+
+
+class MemberClaim(NamedTuple):
+    user_id: int
+    workspace_id: str
+    # None: any role will do.
+    role: str | None = None
+
+
+class ShareClaim(NamedTuple):
+    share_id: str
+    with_tools: bool
+
+
+Claim = TokenClaim | LoginClaim | MemberClaim | ShareClaim
+
+_watchers: dict[Claim, set[Callable[[], None]]] = {}
+
+
+def signed_in(caller: Caller) -> Claim:
+    if caller.token_id is not None:
+        return TokenClaim(caller.token_id, caller.scope)
+    assert caller.login is not None
+    return LoginClaim(caller.user_id, *caller.login)
+
+
+def membership(grant: Grant) -> MemberClaim:
+    return MemberClaim(grant.caller.user_id, grant.workspace_id)
+
+
+def watch(claim: Claim, on_lapse: Callable[[], None]) -> None:
+    _watchers.setdefault(claim, set()).add(on_lapse)
+
+
+def unwatch(claim: Claim, on_lapse: Callable[[], None]) -> None:
+    watchers = _watchers.get(claim, set())
+    watchers.discard(on_lapse)
+    if not watchers:
+        _watchers.pop(claim, None)
+
+
+def recheck_on_change() -> None:
+    for model in (Token, Member, User, Login):
+        post_delete.connect(_changed, model)
+    for model in (Token, Member, User):
+        post_save.connect(_changed, model)
+
+
+def _changed(created: bool = False, **_: Any) -> None:
+    if not created:
+        transaction.on_commit(lambda: hub.wake(topics.ACCESS))
+
+
+async def check_forever() -> None:
+    await hub.repeat(_check, CHECK_SECONDS, topics.ACCESS)
+
+
+async def _check() -> None:
+    if claims := set(_watchers):
+        for lapsed in claims - await in_thread(_holding, claims):
+            for on_lapse in _watchers.pop(lapsed, ()):
+                on_lapse()
+
+
+def _holding(claims: Collection[Claim]) -> set[Claim]:
+    holding: set[Claim] = set()
+    if token_ids := {claim.token_id for claim in claims if isinstance(claim, TokenClaim)}:
+        tokens = Token.objects.filter(pk__in=token_ids, user__is_active=True)
+        holding.update(TokenClaim(*found) for found in tokens.values_list("pk", "scope"))
+
+    if logins := [claim for claim in claims if isinstance(claim, LoginClaim)]:
+        users = User.objects.filter(pk__in={claim.user_id for claim in logins}, is_active=True)
+        passwords = dict(users.values_list("pk", "password"))
+        live = Login.objects.filter(
+            pk__in={claim.session_key for claim in logins}, expire_date__gt=timezone.now()
+        )
+        keys = set(live.values_list("pk", flat=True))
+        holding.update(
+            claim
+            for claim in logins
+            if claim.session_key in keys and passwords.get(claim.user_id) == claim.password
+        )
+
+    if user_ids := {claim.user_id for claim in claims if isinstance(claim, MemberClaim)}:
+        members = Member.objects.filter(user_id__in=user_ids)
+        for user_id, workspace_id, role in members.values_list("user_id", "workspace_id", "role"):
+            holding |= {MemberClaim(user_id, workspace_id, role), MemberClaim(user_id, workspace_id)}
+
+    if share_ids := {claim.share_id for claim in claims if isinstance(claim, ShareClaim)}:
+        shared = Session.objects.filter(share_id__in=share_ids, share_id__gt="")
+        for share_id, state in shared.values_list("share_id", "stream__state"):
+            holding.add(ShareClaim(share_id, decode_state(state).session.shares_tools))
+    return holding

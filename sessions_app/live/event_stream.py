@@ -1,0 +1,54 @@
+"""A subscription as server-sent events."""
+
+from collections.abc import AsyncIterator
+
+from django.db import connection
+from django.http import StreamingHttpResponse
+from msgspec.structs import replace
+
+from events_app.delivery.kinds import Kind
+from events_app.delivery.outlets import EventStreamOutlet
+from events_app.delivery.subscriptions import Source
+from events_app.types.calls import Subscribe
+from events_app.types.codec import convert
+from events_app.types.refusals import Refusal
+from sessions_app.live.claims import Claim
+from sessions_app.live.following import GuardedSubscription
+
+
+def resumed(request: Subscribe, last_event_id: str | None) -> Subscribe:
+    """A browser that reconnects repeats its first URL, so the header's cursor overrides that."""
+    if not last_event_id:
+        return request
+    seq, _, timestamp = last_event_id.partition(":")
+    cursor = convert({"afterSeq": seq, "afterTimestamp": timestamp or None}, Subscribe, strict=False)
+    return replace(
+        request, after_seq=cursor.after_seq, after_timestamp=cursor.after_timestamp, include_snapshot=False
+    )
+
+
+def respond(source: Source, kind: Kind, request: Subscribe, rests_on: list[Claim]) -> StreamingHttpResponse:
+    # Django would hold this thread's connection until the stream ends.
+    connection.close()
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(
+        _events(source, kind, request, rests_on), "text/event-stream", headers=headers
+    )
+
+
+async def _events(
+    source: Source, kind: Kind, request: Subscribe, rests_on: list[Claim]
+) -> AsyncIterator[bytes]:
+    outlet = EventStreamOutlet()
+    subscription = GuardedSubscription(source, kind, outlet, outlet.dispose, rests_on)
+    try:
+        _, snapshot = await subscription.open(request)
+        subscription.start(snapshot)
+        yield b"retry: 1000\n\n"
+        async for chunk in outlet.mailbox:
+            yield chunk
+    except Refusal:
+        return  # The headers are out. The client reconnects, and gets a proper answer then.
+    finally:
+        subscription.stop()
+        outlet.dispose()

@@ -1,0 +1,48 @@
+"""Subscriptions to a session, tied to the claims that they rest on."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from events_app.delivery.kinds import Kind
+from events_app.delivery.outlets import Outlet
+from events_app.delivery.subscriptions import Source, Subscription
+from events_app.log import StreamRow
+from events_app.types.sessions import Snapshot
+from sessions_app import unread
+from sessions_app.live import claims
+from sessions_app.live.claims import Claim
+from sessions_app.store import reading
+
+
+def source_for(user_id: int, session_id: str) -> Source:
+    def snapshot(stream: StreamRow) -> Snapshot:
+        return replace(reading.snapshot(stream), session=unread.summary(user_id, session_id))
+
+    return Source(session_id, reading.list_drafts, snapshot)
+
+
+class GuardedSubscription(Subscription):
+    """Ends with `session/closed` when one of its claims lapses."""
+
+    __slots__ = ("_claims",)
+
+    def __init__(
+        self, source: Source, kind: Kind, outlet: Outlet, on_finish: Callable[[], None], rests_on: list[Claim]
+    ) -> None:
+        super().__init__(source, kind, outlet, on_finish)
+        self._claims = rests_on
+
+    def start(self, snapshot: Snapshot | None) -> None:
+        super().start(snapshot)
+        for claim in self._claims:
+            claims.watch(claim, self._lapse)
+
+    def stop(self) -> None:
+        super().stop()
+        for claim in self._claims:
+            claims.unwatch(claim, self._lapse)
+
+    def _lapse(self) -> None:
+        self._outlet.notify("session/closed", {"sessionId": self._source.stream_id, "code": "not_found"})
+        self.finish()

@@ -1,0 +1,115 @@
+"""The runners connected to this process, and telling each of its work."""
+
+from collections.abc import Collection
+
+from django.db.models import Q
+
+from events_app.clock import now_ms
+from events_app.database import in_thread
+from events_app.delivery.hub import hub
+from events_app.delivery.outlets import CONGESTED_BYTES, Outlet
+from sessions_app.access import Need
+from sessions_app.models import Connection, Member, Session
+from sessions_app.models.agents import OFFLINE_AFTER_MS
+from sessions_app.store import topics
+
+REMIND_SECONDS = 1
+
+_runners: set["Runner"] = set()
+
+
+class Runner:
+    """One socket as the runner of one connection."""
+
+    def __init__(self, owner: str, slug: str, runner_id: str, socket_id: str, outlet: Outlet) -> None:
+        self.name = f"{owner}/{slug}"
+        self.slug = slug
+        self.runner_id = runner_id
+        self.socket_id = socket_id
+        self.is_replaced = False
+        self._outlet = outlet
+
+    def start(self) -> None:
+        _runners.add(self)
+        hub.listen(topics.work(self.name), self.offer_work)
+        hub.listen(topics.title(self.name), self.ask_for_title)
+        hub.wake(topics.RUNNERS)
+
+    def stop(self) -> None:
+        _runners.discard(self)
+        hub.unlisten(topics.work(self.name), self.offer_work)
+        hub.unlisten(topics.title(self.name), self.ask_for_title)
+
+    def offer_work(self, session_id: str) -> None:
+        self._remind("agent/work", session_id)
+
+    def ask_for_title(self, session_id: str) -> None:
+        self._remind("agent/title", session_id)
+
+    def give_way_to(self, runner_id: str | None) -> None:
+        self.stop()
+        self.is_replaced = True
+        # Under its own id it has only reconnected, and this socket is a leftover.
+        if runner_id != self.runner_id:
+            self._outlet.notify("agent/replaced", {"connection": self.slug})
+
+    def _remind(self, method: str, session_id: str) -> None:
+        if self._outlet.backlog <= CONGESTED_BYTES:
+            self._outlet.notify(method, {"sessionId": session_id, "connection": self.slug})
+
+
+async def remind_forever() -> None:
+    await hub.repeat(_remind, REMIND_SECONDS, topics.RUNNERS)
+
+
+async def _remind() -> None:
+    if not (runners := list(_runners)):
+        return
+    holders = await in_thread(_holders, runners)
+    current = {}
+    for runner in _runners.intersection(runners):
+        socket_id, runner_id = holders.get(runner.name, (None, None))
+        if socket_id == runner.socket_id:
+            current[runner.name] = runner
+        else:
+            runner.give_way_to(runner_id)
+    for name, session_id, has_work, wants_title in await in_thread(_wanted, current):
+        if current[name] in _runners:
+            if has_work:
+                current[name].offer_work(session_id)
+            if wants_title:
+                current[name].ask_for_title(session_id)
+
+
+def _holders(runners: list[Runner]) -> dict[str, tuple[str, str]]:
+    """Who holds each connection now. It also records that these sockets are still there."""
+    now = now_ms()
+    socket_ids = {runner.socket_id for runner in runners}
+    stale = Connection.objects.filter(socket_id__in=socket_ids, last_seen_at__lt=now - OFFLINE_AFTER_MS // 3)
+    if stale.exists():
+        stale.update(last_seen_at=now)
+    named = Connection.objects.filter(slug__in={runner.slug for runner in runners})
+    return {
+        f"{owner}/{slug}": (socket_id, runner_id)
+        for owner, slug, socket_id, runner_id in named.values_list(
+            "owner__username", "slug", "socket_id", "runner_id"
+        )
+    }
+
+
+def _wanted(names: Collection[str]) -> list[tuple[str, str, bool, bool]]:
+    wanting = Session.objects.filter(
+        Q(has_work=True, connection__in=names) | Q(wants_title=True, connection__in=names)
+    )
+    found = list(
+        wanting.values_list("last_message_at", "workspace_id", "connection", "pk", "has_work", "wants_title")
+    )
+    if not found:
+        return []
+    members = Member.objects.filter(workspace_id__in={row[1] for row in found}, role__in=Need.RUN.roles)
+    may_run = set(members.values_list("workspace_id", "user__username"))
+    return [
+        (name, session_id, has_work, wants_title)
+        for _, workspace_id, name, session_id, has_work, wants_title in sorted(found)
+        if (workspace_id, name.partition("/")[0]) in may_run
+    ]

@@ -1,0 +1,21 @@
+from sessions_app.models.agents import Connection, WaitingCredential
+from sessions_app.models.projections import Blob, Message, Session, UsageRecord
+from sessions_app.models.reading import ReadMark, Viewer
+from sessions_app.models.tokens import Scope, Token
+from sessions_app.models.workspaces import Member, Role, Workspace
+
+__all__ = [
+    "Blob",
+    "Connection",
+    "Member",
+    "Message",
+    "ReadMark",
+    "Role",
+    "Scope",
+    "Session",
+    "Token",
+    "UsageRecord",
+    "Viewer",
+    "WaitingCredential",
+    "Workspace",
+]

@@ -1,0 +1,46 @@
+from django.conf import settings
+from django.db import models
+
+from events_app.clock import now_ms
+from sessions_app.models.projections import Session
+
+OFFLINE_AFTER_MS = 30_000
+
+
+class Connection(models.Model):
+    """A name under which one user's runner takes turns."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="connections")
+    slug = models.CharField(max_length=64)
+    capabilities = models.JSONField(default=dict, editable=False)
+    runner_id = models.TextField(editable=False)
+    socket_id = models.CharField(
+        max_length=64, blank=True, editable=False, help_text="Empty once it has closed."
+    )
+    last_seen_at = models.BigIntegerField(editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "slug"], name="connection_once")]
+
+    def __str__(self) -> str:
+        return f"{self.owner}/{self.slug}"
+
+    @property
+    def is_online(self) -> bool:
+        return bool(self.socket_id) and self.last_seen_at > now_ms() - OFFLINE_AFTER_MS
+
+
+class WaitingCredential(models.Model):
+    """An encrypted answer to a credential request, until the runner that asked has taken it."""
+
+    session = models.ForeignKey(Session, models.CASCADE, db_index=False)
+    request_id = models.TextField()
+    runner = models.CharField(max_length=150)
+    ciphertext = models.TextField()
+    expires_at = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "request_id"], name="credential_once")]
+
+    def __str__(self) -> str:
+        return self.request_id

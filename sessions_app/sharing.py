@@ -1,0 +1,117 @@
+"""What a share link shows: prompts and final answers, and tools only if its maker says so."""
+
+from dataclasses import dataclass
+
+from django.http import Http404
+from msgspec.structs import replace
+
+from events_app.delivery.kinds import Kind
+from events_app.delivery.subscriptions import Source
+from events_app.log import Entry, StreamRow, decode_envelope, entry_of
+from events_app.types import session_events as events
+from events_app.types.limits import SNAPSHOT_BYTES
+from events_app.types.messages import Message
+from events_app.types.requests import BlobRef
+from events_app.types.session_events import SessionEvent
+from events_app.types.sessions import Snapshot, blank_session
+from sessions_app.models import Session
+from sessions_app.rules import blobs
+from sessions_app.rules.fold_messages import made_message
+from sessions_app.store import reading
+from sessions_app.store.rows import decode_state
+
+_PAGE_MESSAGES = 200
+
+
+def shared_session(share_id: str) -> Session:
+    session = Session.objects.filter(share_id=share_id, share_id__gt="").first()
+    if session is None:
+        raise Http404
+    return session
+
+
+@dataclass(frozen=True)
+class Share:
+    share_id: str
+    session_id: str
+    with_tools: bool
+
+    @classmethod
+    def find(cls, share_id: str) -> "Share":
+        session_id = shared_session(share_id).pk
+        return cls(share_id, session_id, reading.load_state(session_id).session.shares_tools)
+
+    @property
+    def source(self) -> Source:
+        return Source(self.session_id, lambda state: [], self._snapshot)
+
+    @property
+    def kind(self) -> Kind:
+        return Kind("share", 0, self._view, gets_whole_log=False)
+
+    def shown(self, message: Message) -> Message | None:
+        """The message as the link shows it, without the team's names and notes, or None if it is not shown."""
+        is_prompt = message.role == "user" and message.position is not None
+        if not (is_prompt or message.is_final_answer or (self.with_tools and message.role == "tool")):
+            return None
+        bare = replace(message, author=None, annotations=[], resolution=None, optimistic_message_id=None)
+        return blobs.with_urls(bare, self._url)
+
+    def before(self, position: int) -> tuple[list[Message], bool]:
+        """The shown messages before a position, oldest first, and whether there are more."""
+        messages: list[Message] = []
+        budget = SNAPSHOT_BYTES
+        for message in filter(None, map(self.shown, reading.transcript_backwards(self.session_id, position))):
+            if budget <= 0 or len(messages) == _PAGE_MESSAGES:
+                return messages[::-1], True
+            messages.append(message)
+            budget -= len(message.content) + len(message.tool_result or "")
+        return messages[::-1], False
+
+    def _url(self, url: str) -> str:
+        return f"/share/{self.share_id}/blobs/{blobs.blob_id_of(url)}/"
+
+    def _blob(self, blob: BlobRef | None) -> BlobRef | None:
+        return blob and replace(blob, url=self._url(blob.url))
+
+    def _snapshot(self, stream: StreamRow) -> Snapshot:
+        state = decode_state(stream.state)
+        session = replace(
+            blank_session(stream.id, "", "", state.session.created_at),
+            name=state.session.name,
+            head_seq=stream.head_seq,
+            last_message_at=state.session.last_message_at,
+            shares_tools=self.with_tools,
+        )
+        messages, has_more = self.before(reading.END)
+        return Snapshot(stream.id, stream.head_seq, state.timestamp, session, messages, has_more, [], [], [])
+
+    def _view(self, entry: Entry) -> Entry | None:
+        envelope = decode_envelope(entry.body)
+        event = self._shown_event(envelope.payload)
+        return event and entry_of(replace(envelope, payload=event))
+
+    def _shown_event(self, event: SessionEvent) -> SessionEvent | None:
+        match event:
+            case events.NameChanged() | events.TitleGenerated() | events.SessionDeleted():
+                return event
+            case events.TextComplete():
+                return event if made_message(event).is_final_answer else None
+            case events.UserMessage():
+                return (message := self.shown(event.message)) and events.UserMessage(message, event.status)
+            case events.MessageAdded():
+                return (message := self.shown(event.message)) and events.MessageAdded(message)
+            case events.MessageRedacted():
+                return (message := self.shown(event.message)) and replace(
+                    event, message=message, preview=None
+                )
+            case events.ToolStart() if self.with_tools:
+                return replace(event, input_blob=self._blob(event.input_blob))
+            case events.ToolResult() if self.with_tools:
+                return replace(event, blob=self._blob(event.blob))
+            case events.TaskCompleted() | events.ShellKilled() if self.with_tools:
+                return replace(event, blob=self._blob(event.blob), stopped_by=None)
+            case events.TaskBackgrounded() | events.ShellBackgrounded() if self.with_tools:
+                return event
+            case _:
+                return None

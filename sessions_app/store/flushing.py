@@ -1,0 +1,159 @@
+"""Stores what a batch has decided, in one statement per table, and broadcasts it after the commit."""
+
+from functools import partial
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+from msgspec.structs import replace
+
+from events_app import log, sql
+from events_app.delivery.hub import hub
+from events_app.delivery.relay import Broadcast
+from events_app.delivery.shaping import merge_deltas
+from events_app.delivery.updates import Position, Update
+from events_app.log import EventRow, PieceRow, StreamRow, entry_of
+from sessions_app.models import Blob, Message
+from sessions_app.rules import turns
+from sessions_app.rules.records import Changes, Records, event_key
+from sessions_app.rules.state import SessionState
+from sessions_app.store import rows, topics
+
+
+class Pending:
+    """One session within a batch."""
+
+    __slots__ = ("before", "changes", "revision", "state")
+
+    def __init__(self, state: SessionState, records: Records, revision: int) -> None:
+        self.before = self.state = state
+        self.changes = Changes(records)
+        self.revision = revision
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self.changes.envelopes) or self.state != self.before
+
+
+def flush(sessions: list[Pending], now: int) -> None:
+    if sessions:
+        batch = _Batch(now)
+        for pending in sessions:
+            batch.add(pending)
+        batch.store()
+
+
+class _Batch:
+    def __init__(self, now: int) -> None:
+        self.now = now
+        self.lease_ms = round(settings.CRAFT_LEASE_SECONDS * 1000)
+        self.streams: list[StreamRow] = []
+        self.events: list[EventRow] = []
+        self.pieces: list[PieceRow] = []
+        self.sessions: list[rows.SessionRow] = []
+        self.messages: list[rows.MessageRow] = []
+        self.usage: list[rows.UsageRow] = []
+        self.blobs: list[Blob] = []
+        self.seen_by_viewers: dict[str, rows.SessionRow] = {}
+        self.broadcast = Broadcast([], [])
+
+    def add(self, pending: Pending) -> None:
+        self._add_log(pending)
+        self._add_drafts(pending)
+        if pending.state.session.head_seq != pending.before.session.head_seq:
+            self._add_messages(pending)
+            self._add_summary(pending)
+
+    def store(self) -> None:
+        log.append(self.streams, self.events, self.pieces)
+        sql.insert(rows.SESSIONS, self.sessions, replace_on=["id"])
+        sql.insert(rows.MESSAGES, self.messages, replace_on=["session_id", "message_id"])
+        sql.insert(rows.USAGE, self.usage)
+        if self.blobs:
+            Blob.objects.bulk_create(self.blobs, batch_size=1, ignore_conflicts=True)
+        if self.seen_by_viewers:
+            self._mark_read_for_viewers()
+        transaction.on_commit(partial(hub.publish, self.broadcast))
+
+    def _add_log(self, pending: Pending) -> None:
+        state, revision = pending.state, pending.revision + 1
+        session_id, head_seq = state.session.id, state.session.head_seq
+        entries = []
+        for envelope in merge_deltas(pending.changes.envelopes):
+            entries.append(entry := entry_of(envelope))
+            if entry.seq:
+                key = event_key(envelope.payload)
+                self.events.append(
+                    EventRow(
+                        session_id, entry.seq, entry.timestamp, entry.type, key, len(entry.body), entry.body
+                    )
+                )
+                if usage := rows.usage_row(envelope):
+                    self.usage.append(usage)
+        due_at = turns.next_deadline(state, self.lease_ms)
+        self.streams.append(
+            StreamRow(session_id, head_seq, revision, due_at, msgspec.json.encode(state).decode())
+        )
+        lengths = {message_id: opened.length for message_id, opened in state.texts.items()}
+        self.broadcast.updates.append(Update(session_id, entries, Position(head_seq, revision, lengths)))
+
+    def _add_drafts(self, pending: Pending) -> None:
+        session_id = pending.state.session.id
+        for message_id, pieces in pending.changes.pieces.items():
+            if opened := pending.state.texts.get(message_id):
+                text = "".join(pieces)
+                self.pieces.append(PieceRow(session_id, message_id, opened.length - len(text), text))
+        for message_id in pending.changes.closed_drafts:
+            if message_id in pending.before.texts:
+                log.drop_draft(session_id, message_id)
+
+    def _add_messages(self, pending: Pending) -> None:
+        session_id = pending.state.session.id
+        for message_id, message in pending.changes.messages.items():
+            if message:
+                self.messages.append(rows.message_row(session_id, message))
+            else:
+                Message.objects.filter(session_id=session_id, message_id=message_id).delete()
+        self.blobs += (
+            Blob(session_id=session_id, blob_id=blob_id, size=len(content.data), **content._asdict())
+            for blob_id, content in pending.changes.blobs.items()
+        )
+
+    def _add_summary(self, pending: Pending) -> None:
+        before, state = pending.before, pending.state
+        if (
+            pending.revision
+            and replace(before.session, head_seq=state.session.head_seq) == state.session
+            and before.has_startable_message == state.has_startable_message
+        ):
+            return
+        self.sessions.append(row := rows.session_row(state, self.now))
+        wakes = self.broadcast.wakes
+        wakes.append((topics.workspace(row.workspace_id), row.id))
+        if row.connection and row.has_work:
+            wakes.append((topics.work(row.connection), row.id))
+        if row.wants_title and not before.session.is_regenerating_title:
+            wakes.append((topics.title(row.connection), row.id))
+        if before.session.shared_url and (before.session.shared_url, before.session.shares_tools) != (
+            state.session.shared_url,
+            state.session.shares_tools,
+        ):
+            wakes.append((topics.ACCESS, ""))
+        if state.answer_seq != before.answer_seq or (before.turn and not state.turn):
+            self.seen_by_viewers[row.id] = row
+
+    def _mark_read_for_viewers(self) -> None:
+        """In the answer's own commit, so that it is never unread for someone who is looking at it."""
+        listing, param = sql.among(self.seen_by_viewers)
+        viewers = sql.fetch(
+            f"SELECT DISTINCT user_id, session_id FROM {rows.VIEWERS} WHERE session_id IN {listing} AND expires_at > %s",
+            param,
+            self.now,
+        )
+        marks = []
+        for user_id, session_id in viewers:
+            session = self.seen_by_viewers[session_id]
+            marks.append(
+                rows.ReadMarkRow(user_id, session_id, session.answer_seq, session.answer_id, self.now)
+            )
+        sql.insert(rows.READ_MARKS, marks, replace_on=["user_id", "session_id"])

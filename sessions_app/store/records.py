@@ -1,0 +1,41 @@
+"""A session's past, read from the database."""
+
+import msgspec
+
+from events_app import log, sql
+from events_app.types.calls import Capabilities
+from events_app.types.messages import Message
+from events_app.types.session_events import Envelope
+from sessions_app.models import Connection
+from sessions_app.store.rows import MESSAGES, call_key, decode_message
+
+
+class StoredRecords:
+    __slots__ = ("session_id",)
+
+    def __init__(self, session_id: str) -> None:
+        self.session_id = session_id
+
+    def message(self, message_id: str) -> Message | None:
+        return self._one("message_id = %s", message_id)
+
+    def tool_call(self, turn_id: str, tool_use_id: str) -> Message | None:
+        return self._one("call_key = %s ORDER BY position DESC LIMIT 1", call_key(turn_id, tool_use_id))
+
+    def first_event(self, key: str) -> Envelope | None:
+        return log.first_with_key(self.session_id, key)
+
+    def draft_text(self, message_id: str) -> str:
+        return log.draft_text(self.session_id, message_id)
+
+    def capabilities(self, owner: str, slug: str) -> Capabilities:
+        declared = Connection.objects.filter(owner__username=owner, slug=slug).values_list(
+            "capabilities", flat=True
+        )
+        return msgspec.convert(declared.first() or {}, Capabilities)
+
+    def _one(self, condition: str, value: str) -> Message | None:
+        found = sql.fetch(
+            f"SELECT body FROM {MESSAGES} WHERE session_id = %s AND {condition}", self.session_id, value
+        )
+        return decode_message(found[0][0]) if found else None

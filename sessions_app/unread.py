@@ -1,0 +1,93 @@
+"""Unread, per user: a session's last final answer against that user's read mark."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, F, FilteredRelation, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import GreaterThan
+from msgspec.structs import replace
+
+from events_app import sql
+from events_app.clock import now_ms
+from events_app.delivery.hub import hub
+from events_app.delivery.relay import Broadcast
+from events_app.types import sessions as wire
+from events_app.types.calls import Counts
+from events_app.types.limits import VIEWING_SECONDS
+from events_app.types.refusals import Refusal
+from sessions_app.models import Session, Viewer
+from sessions_app.store import rows, topics
+
+# Below every answer's seq, and below that of no answer at all.
+MARKED_UNREAD = -1
+
+
+def as_seen_by(user_id: int, sessions: QuerySet[Session]) -> QuerySet[Any]:
+    """Adds `has_unread`."""
+    marked = sessions.annotate(mark=FilteredRelation("read_marks", condition=Q(read_marks__user_id=user_id)))
+    return marked.annotate(has_unread=GreaterThan(F("answer_seq"), Coalesce("mark__seq", 0)))
+
+
+def summaries(seen: QuerySet[Any]) -> list[wire.Session]:
+    """The sessions of an `as_seen_by` query, as that user gets them."""
+    return [
+        replace(
+            rows.decode_state(state).session,
+            has_unread=bool(has_unread),
+            last_read_message_id=read_id or None,
+        )
+        for state, has_unread, read_id in seen.values_list("stream__state", "has_unread", "mark__message_id")
+    ]
+
+
+def summary(user_id: int, session_id: str) -> wire.Session:
+    found = summaries(as_seen_by(user_id, Session.objects.filter(pk=session_id)))
+    if not found:
+        raise Refusal("not_found", "There is no such session.")
+    return found[0]
+
+
+def counts(user_id: int, workspace_id: str) -> Counts:
+    active = as_seen_by(user_id, Session.objects.filter(workspace_id=workspace_id, is_archived=False))
+    totals = active.aggregate(
+        unread=Count("pk", filter=Q(has_unread=True)),
+        waiting=Count("pk", filter=Q(needs_you=True)),
+        running=Count("pk", filter=Q(is_processing=True)),
+    )
+    return Counts(totals["unread"], totals["waiting"], totals["running"])
+
+
+def mark_read(user_id: int, sessions: QuerySet[Session]) -> None:
+    unread = as_seen_by(user_id, sessions).filter(has_unread=True)
+    _set_marks(user_id, unread.values_list("workspace_id", "pk", "answer_seq", "answer_id"))
+
+
+def mark_unread(user_id: int, sessions: QuerySet[Session]) -> None:
+    found = sessions.values_list("workspace_id", "pk")
+    _set_marks(user_id, [(workspace_id, session_id, MARKED_UNREAD, "") for workspace_id, session_id in found])
+
+
+def view(window: str, user_id: int, session_id: str, *, is_renewal: bool) -> None:
+    expires_at = now_ms() + VIEWING_SECONDS * 1000
+    Viewer.objects.update_or_create(
+        window=window, defaults={"user_id": user_id, "session_id": session_id, "expires_at": expires_at}
+    )
+    # A renewal must not undo "mark as unread". A running session is marked read when its turn ends.
+    if not is_renewal:
+        mark_read(user_id, Session.objects.filter(pk=session_id, is_processing=False))
+
+
+def stop_viewing(window: str) -> None:
+    Viewer.objects.filter(Q(window=window) | Q(expires_at__lt=now_ms())).delete()
+
+
+def _set_marks(user_id: int, marks: Iterable[tuple[str, str, int, str]]) -> None:
+    now, changed, wakes = now_ms(), [], []
+    for workspace_id, session_id, seq, message_id in marks:
+        changed.append(rows.ReadMarkRow(user_id, session_id, seq, message_id, now))
+        wakes.append((topics.workspace(workspace_id), session_id))
+    sql.insert(rows.READ_MARKS, changed, replace_on=["user_id", "session_id"])
+    transaction.on_commit(partial(hub.publish, Broadcast([], wakes)))
