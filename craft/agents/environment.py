@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_data_path
+from craft import data_folder
 
 _SECRET_PREFIXES = ("CRAFT_", "DJANGO_")
 _SECRET_NAMES = frozenset({"DATABASE_URL", "REDIS_URL", "PGPASSWORD", "PGPASSFILE"})
@@ -25,8 +25,7 @@ def forget_secrets() -> None:
 @cache
 def protected_folders() -> tuple[Path, ...]:
     """The folders that file tools are denied, in every permission mode."""
-    folders = (os.environ.get("CRAFT_DATA_DIR"), user_data_path("craft-sessions"))
-    return tuple(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders if folder))
+    return (data_folder.location().resolve(),)
 
 
 def is_protected(path: str | Path, directory: Path) -> bool:

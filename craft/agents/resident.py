@@ -93,6 +93,9 @@ class Resident:
         if not self._has_started:
             await self._agent.start()
             self._has_started = True
+        # The end of a task comes before what the agent has to say about it.
+        for earlier in list(self._relays):
+            await earlier.flush()
         self._relays[turn] = asyncio.create_task(self._relay(turn))
         self.is_awake = False
         await self._agent.run(turn)
@@ -117,6 +120,7 @@ class Resident:
             self._mishaps.put_nowait(error)
             self._break()
         else:
+            await turn.flush()
             del self._relays[turn]
             self._on_rest()
 

@@ -24,6 +24,8 @@ MAX_GATHERED_CHARS = 64 * KIB
 MAX_BATCH_EVENTS = 1_000
 MAX_BATCH_BYTES = 1 * MIB
 MAX_BUFFER_BYTES = 8 * MIB
+# An agent whose every event is refused must not fill the transcript with the news.
+MAX_NOTICES = 10
 
 # These find fault with what was sent. Any other refusal means that nothing more can be published.
 _ABOUT_EVENTS = frozenset(
@@ -55,6 +57,8 @@ class Publisher:
         self._renew_seconds = lease_seconds / 4
         self._on_refused, self._on_turn_end, self._on_lost = on_refused, on_turn_end, on_lost
         self._index = 0
+        self._kept = 0
+        self._notices_left = MAX_NOTICES
         self._unacked: deque[_Unacked] = deque()
         self._unacked_bytes = 0
         # The run of deltas that will become the next event.
@@ -88,7 +92,12 @@ class Publisher:
             await self._next_ack()
 
     async def flush(self) -> None:
-        while self._unacked or self._pieces:
+        """Waits for what was added so far, not for what a busy task adds meanwhile."""
+        self._seal()
+        if self._unacked:
+            self._wake()
+        kept_so_far = self._kept
+        while len(self._unacked) > self._kept - kept_so_far:
             await self._next_ack()
 
     def release_lease(self) -> None:
@@ -126,6 +135,7 @@ class Publisher:
     def _keep(self, event: Event) -> None:
         data = Raw(encode(event))
         self._unacked.append(_Unacked(event, data))
+        self._kept += 1
         self._unacked_bytes += len(data)
 
     async def _run(self) -> None:
@@ -191,7 +201,10 @@ class Publisher:
         logger.warning("The server refused an event (%s).", refusal.code)
         if refused.is_notice:
             return
-        notices: list[AgentEvent] = [Info(f"One of the agent's events was refused. {refusal}", "warning")]
+        notices: list[AgentEvent] = []
+        if self._notices_left:
+            self._notices_left -= 1
+            notices.append(Info(f"One of the agent's events was refused. {refusal}", "warning"))
         if is_complete(refused.event):
             notices.append(Complete())
         for notice in reversed(notices):

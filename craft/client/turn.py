@@ -78,7 +78,13 @@ class Turn:
         self._steers: set[str] = set()
         self._signals: asyncio.Queue[Signal | None] = asyncio.Queue()
         self._publisher = Publisher(
-            link, session_id, self.generation, 20, self._on_refused, self._end, self.abandon
+            link,
+            session_id,
+            self.generation,
+            granted.lease_seconds,
+            self._on_refused,
+            self._end,
+            self.abandon,
         )
 
     @property

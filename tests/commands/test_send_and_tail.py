@@ -1,0 +1,160 @@
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from rich.console import Console
+
+from craft.terminal import render
+from craft.terminal.text import json_line
+from events_app.types.messages import Message
+from events_app.types.requests import Question, QuestionOption, Request
+from tests.agents.harness import PATIENCE_SECONDS, Conversation, eventually, said
+from tests.client.support import running
+from tests.support.programs import craft_command
+
+# Retitles the window, clears the screen, reverses the line, and spells the same in Markdown.
+HOSTILE = "a\x1b]0;title\x07b\x9b2Jc\rd\u202ee &#x202e; <http://x.test/%1b%5b2J> List<T>"
+IN_A_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+
+
+def craft(env, *arguments, stdin=b""):
+    return subprocess.run(
+        [*craft_command(), *arguments], env=env, input=stdin, capture_output=True, timeout=PATIENCE_SECONDS
+    )
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+class Terminal:
+    def __init__(self, process, descriptor):
+        self.process, self._descriptor = process, descriptor
+        self.shown = b""
+
+    def shows(self, text):
+        def has_shown():
+            while select.select([self._descriptor], [], [], 0)[0]:
+                self.shown += os.read(self._descriptor, 1 << 16)
+            return text.encode() in self.shown
+
+        eventually(has_shown, lambda: self.shown)
+
+    def type(self, keys):
+        os.write(self._descriptor, keys.encode())
+
+    def exit_status(self):
+        eventually(lambda: self.shows("") or self.process.poll() is not None)
+        return self.process.returncode
+
+
+@contextmanager
+def terminal(env, *arguments):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-c", IN_A_TERMINAL, *craft_command(), *arguments]
+    with running(command, env | {"TERM": "xterm", "COLUMNS": "120", "LINES": "40"}, stdin=theirs) as process:
+        yield Terminal(process, ours)
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_pipe_gets_the_log_as_json_lines(env, owner):
+    sent = craft(env, "send", "-", stdin="\ufeffcount 3".encode())
+    events = [event for event in lines(sent) if "seq" in event]
+    assert (sent.returncode, events[-1]["type"]) == (0, "complete")
+    assert [event["payload"]["text"] for event in events if event["type"] == "text_complete"] == ["1 2 3"]
+
+    session_id = events[0]["sessionId"]
+    tailed = lines(craft(env, "tail", f"{env['CRAFT_URL']}/sessions/{session_id}/", "--no-follow"))
+    log = owner.http.get(f"/api/sessions/{session_id}/events/?afterSeq=0").json()["results"]
+    assert tailed[: len(events) + 1] == log[: len(events) + 1] == [log[0], *events]
+
+
+def test_a_failed_turn_exits_with_one(env, owner):
+    session = Conversation(owner, None, connection="demo")
+    assert craft(env, "send", session.id, "error").returncode == 1
+
+
+def test_no_wait_sends_a_file_and_names_the_session(env, owner, tmp_path):
+    (tmp_path / "notes.txt").write_text("four")
+    [sent] = lines(craft(env, "send", "Look", "--attach", str(tmp_path / "notes.txt"), "--no-wait"))
+    path = f"/api/sessions/{sent['sessionId']}/messages/"
+    assert eventually(lambda: said(owner.http.get(path).json()["results"]))[0].endswith("notes.txt: 4 bytes")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [(["send", "missing", "Hi"], "session"), (["send", " "], "empty"), (["tail", "missing"], "session")],
+)
+def test_a_mistake_is_one_line(env, arguments, advice):
+    result = craft(env, *arguments)
+    [line] = result.stderr.decode().splitlines()
+    assert (result.returncode, result.stdout, advice in line) == (1, b"", True)
+
+
+def test_a_terminal_answers_requests_and_hides_a_secret(env, owner):
+    session = Conversation(owner, None, connection="demo")
+    for prompt in ("approval", "question", "credential"):
+        session.send(prompt)
+    with terminal(env, "tail", session.id) as screen:
+        screen.shows("+     ceiling")
+        screen.shows("Allow?")
+        screen.type("n too riskx\x7fy\n")
+        screen.shows("A number")
+        screen.type("2\n")
+        screen.shows("empty to cancel")
+        screen.type("open-sesame")
+        screen.shows("•" * 11)
+        screen.type("\n")
+        screen.shows("I got 11 characters")
+        screen.type("\x03")
+        assert screen.exit_status() == 128 + signal.SIGINT
+
+    assert b"sesame" not in screen.shown
+    denied, chosen, _ = (event["payload"] for event in session.log("request_resolved"))
+    assert (denied["allowed"], denied["reason"]) == (False, "too risky")
+    assert list(chosen["answers"].values()) == ["PostgreSQL"]
+
+
+def test_ctrl_c_stops_the_turn_that_send_started(env, owner):
+    session = Conversation(owner, None, connection="demo")
+    with terminal(env, "send", session.id, f"approval {HOSTILE}") as screen:
+        screen.shows("Allow?")
+        screen.type("\x03")
+        assert screen.exit_status() == 128 + signal.SIGINT
+
+    assert b"\x1b]0;" not in screen.shown
+    assert [event["payload"]["reason"] for event in session.log("complete")] == ["interrupted"]
+
+
+def test_no_text_of_an_agents_reaches_the_terminal_as_a_control():
+    console = Console(width=400, color_system=None)
+    tool = {"tool_name": HOSTILE, "tool_input": {"command": HOSTILE}, "tool_result": HOSTILE}
+    messages = [
+        Message("id", role, HOSTILE, 0, error_title=HOSTILE, **tool)
+        for role in ("user", "assistant", "thinking", "tool", "error", "info")
+    ]
+    details = [
+        {"command": HOSTILE, "url": HOSTILE, "plan": HOSTILE},
+        {"input": {"path": HOSTILE, "content": HOSTILE}},
+        {"input": {HOSTILE: HOSTILE}},
+        {"questions": [Question(HOSTILE, options=[QuestionOption(HOSTILE, HOSTILE)])]},
+    ]
+    requests = [
+        Request("id", "permission", "s", "t", 0, description=HOSTILE, tool_name=HOSTILE, **more)
+        for more in details
+    ]
+    for renderable in [*map(render.message, messages), *(render.request(asked, "") for asked in requests)]:
+        with console.capture() as captured:
+            console.print(renderable)
+        assert "List<T>" in captured.get()
+        assert captured.get().replace("\n", "").isprintable()
+
+    line = json_line(json.dumps(HOSTILE, ensure_ascii=False).encode())
+    assert (json.loads(line), line.decode()[:-1].isprintable()) == (HOSTILE, True)
