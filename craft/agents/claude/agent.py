@@ -60,23 +60,12 @@ class ClaudeAgent(Agent):
 
     async def run(self, turn: Turn) -> None:
         self._turn_over = asyncio.get_running_loop().create_future()
-        async with self._in_order:
-            if not self._mapping.tasks and not self._held:
-                self._owners.clear()
-            content = []
-            if turn.message:
-                content += [_text(past)] if self._needs_recap and (past := await recap(turn)) else []
-                content += await self._content(turn, turn.message)
-                await self.set_permission_mode(turn.permission_mode)
-            # From here on, an interrupt goes to Claude and does not cancel this method.
-            self._turn = turn
-            if content:
-                await self._say(content)
-            while self._held:
-                await self._route(self._held.pop(0))
-            self._turn_began.set()
-            await self._end_turn_if_settled()
-        await self._turn_over
+        try:
+            async with self._in_order:
+                await self._begin(turn)
+            await self._turn_over
+        finally:
+            self._turn_over.cancel()
 
     async def steer(self, turn: Turn, message: Message) -> None:
         content = await self._content(turn, message)
@@ -85,11 +74,9 @@ class ClaudeAgent(Agent):
                 await self._say(content, message.id)
 
     async def interrupt(self) -> bool:
-        if self._turn is None:
-            return False
         # Without `cancel_queued`, a steer that Claude has not taken yet would run after the stop.
         await self._program.request("interrupt", cancel_queued=True)
-        return True
+        return self._turn is not None
 
     async def set_permission_mode(self, mode: PermissionMode) -> None:
         """`Approvals` enforces the mode. This tells the model, and lets it propose a plan."""
@@ -145,6 +132,24 @@ class ClaudeAgent(Agent):
             if not self._refused_to_resume:
                 raise
         return self._has_started
+
+    async def _begin(self, turn: Turn) -> None:
+        if not self._mapping.tasks and not self._held:
+            self._owners.clear()
+        content: list[JsonObject] = []
+        if turn.message:
+            if self._needs_recap and (past := await recap(turn)):
+                content.append(_text(past))
+            content += await self._content(turn, turn.message)
+        await self.set_permission_mode(turn.permission_mode)
+        # From here on, an interrupt waits for Claude to stop, and does not cancel `run`.
+        self._turn = turn
+        if content:
+            await self._say(content)
+        while self._held:
+            await self._route(self._held.pop(0))
+        self._turn_began.set()
+        await self._end_turn_if_settled()
 
     async def _content(self, turn: Turn, message: Message) -> list[JsonObject]:
         if message.command == "compact":

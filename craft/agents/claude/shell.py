@@ -14,7 +14,7 @@ _SHOW_NAMES = {"ls", "pwd", "echo", "which", "du", "stat", "find"}
 _SHOW_CONTENTS = {"cat", "head", "tail", "wc", "cut", "nl", "diff", "grep", "rg"}
 _GIT_READERS = {"status", "log", "diff", "show", "blame", "ls-files", "rev-parse"}
 _DOUBTFUL_WORD = re.compile(
-    r"""-(exec|ok|delete|fprint|fls) | --(out|ext|textconv|pre(=|$)|hostname-bin)  # writes a file, runs a program
+    r"""-(exec|ok|delete|fprint|fls) | --(out|ext|textconv|pre(=|$)|hostname-bin)  # writes or runs
     | -[^=]*[*?]      # a wildcard that could become such an option
     | .*[*?].*/\.\.   # one that climbs out of the folder that it starts in
     """,

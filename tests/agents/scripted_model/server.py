@@ -57,6 +57,10 @@ class ScriptedModel(ThreadingHTTPServer):
         """The requests that this script has answered."""
         return [each for each in self.requests if newest_tag(each)[0] == tag and not wants_title(each)]
 
+    def heard(self, tag):
+        """The conversation, as JSON, with which this script was last asked for a response."""
+        return json.dumps(self.requests_for(tag)[-1]["messages"], ensure_ascii=False)
+
     def steps_for(self, request):
         self.requests.append(request)
         if wants_title(request):

@@ -3,12 +3,13 @@
 A module has `SETUPS`, a list of `Setup`.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
+
+from tests.support.programs import cleared_environment as cleared_environment
 
 MADE_UP_KEY = "sk-made-up"
 
@@ -38,12 +39,6 @@ def all_setups():
         for found in iter_modules(__path__)
         for setup in import_module(f"{__name__}.{found.name}").SETUPS
     ]
-
-
-def cleared_environment(home, **variables):
-    """None of this machine's settings or keys: an agent started with it can reach only the scripted model."""
-    home.mkdir(parents=True, exist_ok=True)
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"} | variables
 
 
 def claude_environment(model_url):

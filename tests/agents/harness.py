@@ -1,0 +1,168 @@
+"""A real `craft agent`, and sessions on it as a user drives them."""
+
+import subprocess
+import uuid
+
+from tests.support.programs import cleared_environment, craft_command, wait_until
+
+PATIENCE_SECONDS = 90
+# Says that it has started, and ends when the test creates `go`.
+SLOW_COMMAND = "touch started; for i in $(seq 900); do [ -e go ] && break; sleep 0.1; done; touch finished"
+
+
+def eventually(find, describe=lambda: ""):
+    """A failure says how things stood in the end."""
+    try:
+        return wait_until(find, timeout=PATIENCE_SECONDS)
+    except AssertionError as error:
+        error.add_note(str(describe()))
+        raise
+
+
+class Runner:
+    """Runs while it is entered, in a cleared environment, for a user of its own."""
+
+    def __init__(self, setup, server, model, folder):
+        self.setup, self.user = setup, server.user()
+        self.home, self.root, self._log = folder / "home", folder / "root", folder / "runner.log"
+        self.data_folder = self.root / "server-data"
+        self.data_folder.mkdir(parents=True)
+        ours = {
+            "CRAFT_URL": server.url,
+            "CRAFT_TOKEN": self.user.token,
+            "CRAFT_DATA_DIR": str(self.data_folder),
+        }
+        environment = cleared_environment(self.home, TMPDIR=str(folder), **ours)
+        launch = setup.prepare(model.url, self.home)
+        self._environment = environment | launch.environment
+        self._command = [
+            *craft_command(),
+            "agent",
+            *launch.arguments,
+            "--name",
+            setup.name,
+            "--root",
+            self.root,
+        ]
+
+    def __enter__(self):
+        self._start()
+        try:
+            self.capabilities = eventually(self._connections)[0]["capabilities"]
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        self._process.terminate()
+        self._process.wait(PATIENCE_SECONDS)
+
+    def kill_and_restart(self):
+        self._process.kill()
+        self._process.wait()
+        self._start()
+
+    def session(self, **fields):
+        """A new session, in an empty folder unless it is given one."""
+        folder = self.root / fields.pop("workingDirectory", uuid.uuid4().hex)
+        folder.mkdir(exist_ok=True)
+        fields = {"name": "Named", "connection": self.setup.name, "workingDirectory": str(folder)} | fields
+        return Conversation(self.user, folder, **fields)
+
+    def _start(self):
+        with self._log.open("a") as log:
+            self._process = subprocess.Popen(
+                self._command, env=self._environment, cwd=self.root, stdout=log, stderr=log
+            )
+
+    def _connections(self):
+        assert self._process.poll() is None, self._log.read_text()
+        return self.user.http.get("/api/connections/").json()["results"]
+
+
+class Conversation:
+    def __init__(self, user, folder, **fields):
+        self.folder, self._http = folder, user.http
+        created = self._http.post("/api/sessions/", json={k: v for k, v in fields.items() if v is not None})
+        self.id = created.raise_for_status().json()["id"]
+
+    def send(self, text, **fields):
+        return self._call("POST", "messages/", json={"text": text, **fields})
+
+    def command(self, kind, **fields):
+        return self._call("POST", "commands/", json={"type": kind, **fields})
+
+    def snapshot(self):
+        return self._call("GET", "snapshot/")
+
+    def log(self, kind=None):
+        events = self._call("GET", "events/", params={"afterSeq": 0})["results"]
+        return [event for event in events if kind in (None, event["type"])]
+
+    def until(self, find):
+        """The first true value that `find` makes of a snapshot."""
+        return eventually(lambda: find(self.snapshot()), self.snapshot)
+
+    def request(self):
+        return self.until(lambda now: now["requests"])[0]
+
+    def answer(self, allowed=True, **fields):
+        """Waits for a permission request, answers it and returns it."""
+        request = self.request()
+        self.command("respondPermission", requestId=request["requestId"], allowed=allowed, **fields)
+        return request
+
+    def streaming(self, text):
+        self.until(lambda now: any(text in draft["text"] for draft in now["drafts"]))
+
+    def file_appears(self, name):
+        eventually((self.folder / name).exists, self.snapshot)
+
+    def process_ends(self, pid_file):
+        """Waits for the process that wrote its id there. One that nobody has reaped yet has ended too."""
+        command = ["ps", "-o", "stat=", "-p", (self.folder / pid_file).read_text().strip()]
+        eventually(lambda: subprocess.run(command, capture_output=True).stdout.strip()[:1] in (b"", b"Z"))
+
+    def finished(self):
+        """The transcript, once no turn runs and none is about to."""
+
+        def at_rest(now):
+            is_waiting = any(not message.get("isHeld") for message in now["queue"])
+            return not (now["session"]["isProcessing"] or is_waiting) and now["messages"]
+
+        return self.until(at_rest)
+
+    def ask(self, text, **fields):
+        self.send(text, **fields)
+        return self.finished()
+
+    def _call(self, method, path, **arguments):
+        response = self._http.request(method, f"/api/sessions/{self.id}/{path}", **arguments)
+        assert response.is_success, response.text
+        return response.json()
+
+
+def having(role, messages):
+    return [message for message in messages if message["role"] == role]
+
+
+def said(messages, role="assistant"):
+    return [message["content"] for message in having(role, messages)]
+
+
+def outline(messages):
+    """A transcript in short: a tool by its name and status, an error by its code, the rest by their text."""
+
+    def line(message):
+        marks = "".join(f" ({mark})" for mark in ("isIntermediate", "isInterrupted") if message.get(mark))
+        match message["role"]:
+            case "tool":
+                text = f"{message['toolName']} {message['toolStatus']}"
+            case "error":
+                text = message["errorCode"]
+            case _:
+                text = message["content"].strip()
+        return f"{'  ' * ('parentToolUseId' in message)}{message['role']}: {text}{marks}"
+
+    return [line(message) for message in messages]

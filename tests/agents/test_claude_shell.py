@@ -1,0 +1,68 @@
+import pytest
+
+from craft.agents.claude.shell import only_reads
+from craft.agents.environment import protected_folders
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CRAFT_DATA_DIR", str(tmp_path / "data"))
+    protected_folders.cache_clear()
+    yield
+    protected_folders.cache_clear()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ls",
+        "ls -la src/*.py 2>/dev/null || echo 'none; > here'",
+        'grep -rn "def \\(a\\|b\\)" --include=*.py . | head -20',
+        "find . -name '*.py' -not -path './.venv/*' | wc -l",
+        "git log --oneline -5 && git status",
+        "cat 说明.md",
+    ],
+)
+def test_looking_around_only_reads(script, tmp_path):
+    assert only_reads(script, tmp_path / "project")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "",
+        "touch a",
+        "ls; rm a",
+        "ls\nrm a",
+        "ls & rm a",
+        "echo a > b",
+        "echo a 2>/dev/nullified",
+        "echo $(rm a)",
+        'echo "`rm a`"',
+        'echo "a\\"; rm a; echo \\"b"" ; rm a',
+        "cat <(rm a)",
+        "cat 'unclosed",
+        "A=b ls",
+        "./ls",
+        "find . -delete",
+        "find . '-exec' rm a ';'",
+        "find . -dele*",
+        "rg --pre=./run a",
+        "git diff --output=a",
+        "git -c core.pager=./run log",
+        "git push",
+        "cat ../data/secret",
+        "cat ../d*/secret",
+        "cat */../../data/secret",
+        "cat ~nobody-at-all/a",
+        "grep -r secret ..",
+        "grep --file=../data/secret a",
+    ],
+)
+def test_anything_else_does_not(script, tmp_path):
+    assert not only_reads(script, tmp_path / "project")
+
+
+def test_above_the_data_folder_only_names_may_be_listed(tmp_path):
+    assert only_reads("ls", tmp_path)
+    assert not only_reads("rg secret", tmp_path)
