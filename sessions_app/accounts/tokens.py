@@ -1,0 +1,31 @@
+"""A user's own API tokens. Only a login or a full token reaches them, so no token can widen itself."""
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from events_app.types.refusals import Refusal
+from sessions_app.access import Caller, Need
+from sessions_app.models import Token
+from sessions_app.rules.titles import one_line
+
+MAX_NAME_CHARS = 100
+MAX_TOKENS = 500
+
+
+def of(caller: Caller) -> QuerySet[Token]:
+    caller.require(Need.MANAGE)
+    return Token.objects.filter(user_id=caller.user_id).order_by("-pk")
+
+
+def issue(caller: Caller, name: str, scope: str) -> tuple[Token, str]:
+    if of(caller).count() >= MAX_TOKENS:
+        raise Refusal("limit_exceeded", _("You may have %d tokens at most.") % MAX_TOKENS)
+    return Token.issue(User.objects.get(pk=caller.user_id), scope, one_line(name))
+
+
+def revoke(caller: Caller, token_id: int) -> None:
+    token = of(caller).filter(pk=token_id).first()
+    if token is None:
+        raise Refusal("not_found", _("There is no such token."))
+    token.delete()

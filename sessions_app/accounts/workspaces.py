@@ -1,0 +1,69 @@
+"""Making and changing workspaces, for the API and the pages alike."""
+
+from typing import Annotated
+
+import msgspec
+from django.db import transaction
+from django.utils.translation import gettext as _
+from msgspec import Meta
+
+from events_app.types.base import Wire
+from events_app.types.refusals import Refusal
+from sessions_app.access import Caller, Grant, Need, personal_workspace
+from sessions_app.accounts import terms
+from sessions_app.models import Member, Role, Workspace
+from sessions_app.rules.titles import one_line
+
+MAX_NAME_CHARS = 200
+MAX_OWNED = 200
+
+WorkspaceName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)]
+
+
+class WorkspaceChange(Wire, frozen=True):
+    """A list that is given replaces the whole list."""
+
+    name: WorkspaceName | None = None
+    statuses: Annotated[list[terms.WorkflowStatus], terms.BOUNDED] | None = None
+    labels: Annotated[list[terms.Label], terms.BOUNDED] | None = None
+    projects: Annotated[list[terms.Project], terms.BOUNDED] | None = None
+
+
+def memberships(caller: Caller) -> list[Member]:
+    """The personal workspace comes first."""
+    personal = personal_workspace(caller.user_id, caller.name)
+    found = Member.objects.filter(user_id=caller.user_id).select_related("workspace")
+    return sorted(found, key=lambda member: (member.workspace != personal, member.workspace.name.casefold()))
+
+
+@transaction.atomic
+def create(caller: Caller, name: str) -> Grant:
+    caller.require(Need.MANAGE)
+    if Member.objects.filter(user_id=caller.user_id, role=Role.OWNER).count() >= MAX_OWNED:
+        raise Refusal("limit_exceeded", _("You may own %d workspaces at most.") % MAX_OWNED)
+    workspace = Workspace.objects.create(name=_tidy(name))
+    Member.objects.create(workspace=workspace, user_id=caller.user_id, role=Role.OWNER)
+    return Grant(caller, workspace.pk, Role.OWNER)
+
+
+@transaction.atomic
+def change(grant: Grant, wanted: WorkspaceChange) -> None:
+    workspace = locked(grant.require(Need.MANAGE))
+    if wanted.name is not None:
+        workspace.name = _tidy(wanted.name)
+    for field in terms.FIELDS:
+        if (given := getattr(wanted, field)) is not None:
+            terms.check(workspace, field, given)
+            setattr(workspace, field, msgspec.to_builtins(given))
+    workspace.save()
+
+
+def locked(grant: Grant) -> Workspace:
+    """Changes to one workspace take turns, so that each is checked against the last."""
+    return Workspace.objects.select_for_update(no_key=True).get(pk=grant.workspace_id)
+
+
+def _tidy(name: str) -> str:
+    if tidy := one_line(name):
+        return tidy
+    raise Refusal("invalid_params", _("A name cannot be blank."))
