@@ -11,4 +11,7 @@ class DashboardHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         command = [sys.executable, "-m", "sessions_app.dashboard.toolchain", "build"]
         subprocess.run(command, cwd=self.root, check=True)
-        build_data["artifacts"].append("/sessions_app/static/dashboard/")
+        build_data["artifacts"] += [
+            "/sessions_app/static/dashboard/",
+            "/sessions_app/accounts/locale/**/*.mo",
+        ]

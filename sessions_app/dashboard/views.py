@@ -5,13 +5,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponse
-from django.middleware.csrf import get_token
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
 from sessions_app.sharing import shared_session
@@ -22,9 +23,17 @@ _MANIFEST = Path(__file__).parents[1] / "static" / "dashboard" / "manifest.json"
 @require_safe
 @never_cache
 @login_required
+@ensure_csrf_cookie
 def dashboard(request: HttpRequest, session_id: str | None = None) -> HttpResponse:
     """The page is the same for every session: the program reads the address, and asks the API."""
-    return _page(request, "app", username=request.user.get_username(), csrfToken=get_token(request))
+    user = request.user
+    return _page(
+        request,
+        "app",
+        username=user.get_username(),
+        isStaff=user.is_staff,
+        csrfCookie=settings.CSRF_COOKIE_NAME,
+    )
 
 
 @require_safe

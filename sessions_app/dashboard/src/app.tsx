@@ -8,7 +8,7 @@ import { watchConnections } from "./stores/connections";
 import { counts, watchInbox } from "./stores/inbox";
 import { notifyOfChange } from "./stores/notifications";
 import { retryUnreachable } from "./stores/outbox";
-import { learnNamesOf, loadAccount, loadWorkspaces } from "./stores/workspaces";
+import { learnNamesOf, loadWorkspaces } from "./stores/workspaces";
 import { attempt } from "./ui/Toasts";
 
 watchConnections();
@@ -18,7 +18,7 @@ watchInbox((session, before) => {
 });
 socket.whileOpen(() => {
   retryUnreachable();
-  attempt(() => Promise.all([loadWorkspaces(), loadAccount()]));
+  attempt(loadWorkspaces);
 });
 addEventListener("keydown", handleShortcut);
 

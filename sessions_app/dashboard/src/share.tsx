@@ -5,7 +5,6 @@ import { t } from "./lib/i18n";
 import { LiveSession } from "./stores/liveSession";
 import { followShare } from "./stores/shareFeed";
 import { Transcript } from "./transcript/Transcript";
-import { Working } from "./transcript/Working";
 import { LinkNotice } from "./ui/LinkNotice";
 import { Placeholder, Skeleton } from "./ui/Placeholder";
 import { Toasts } from "./ui/Toasts";
@@ -37,10 +36,7 @@ function SharePage() {
       </header>
       {state ? (
         <Transcript live={live} state={state}>
-          {!state.messages.length && !state.session.isProcessing && (
-            <Placeholder icon="note" title={t("Nothing here yet")} />
-          )}
-          <Working state={state} />
+          {!state.messages.length && <Placeholder icon="note" title={t("Nothing here yet")} />}
         </Transcript>
       ) : (
         <Skeleton />

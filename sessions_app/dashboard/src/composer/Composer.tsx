@@ -41,7 +41,7 @@ export function Composer({
   const key = `draft:${draftName}`;
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const isSending = useRef(false);
+  const [isSending, setSending] = useState(false);
   const [text, setText] = useState(() => recall<string>(key) ?? "");
   const [files, setFiles] = useState<File[]>([]);
   const isEmpty = !text.trim() && !files.length;
@@ -60,18 +60,17 @@ export function Composer({
   const isDragging = useFileDrop(attach);
 
   const submit = async (isSteer: boolean) => {
-    if (isEmpty || isSending.current) return;
-    isSending.current = true;
-    // The field is free for the next message at once.
-    write("");
+    if (isEmpty || isSending) return;
+    setSending(true);
+    // The field is free for the next message at once. The stored draft stays until this one is safe.
+    setText("");
     setFiles([]);
     const isSent = await attempt(async () =>
-      onSend(text.trim(), await Promise.all(files.map(toUpload)), isSteer),
+      onSend(text.trimEnd(), await Promise.all(files.map(toUpload)), isSteer),
     );
-    isSending.current = false;
-    if (isSent) return;
-    write(text + (field.current?.value ?? ""));
-    setFiles(files);
+    setSending(false);
+    write((isSent ? "" : text) + (field.current?.value ?? ""));
+    if (!isSent) setFiles(files);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (isComposing(event)) return;
@@ -147,7 +146,7 @@ export function Composer({
         {!(onStop && isEmpty) && (
           <IconButton
             class="round send"
-            icon="arrowUp"
+            icon={isSending ? "spinner" : "arrowUp"}
             label={t("Send")}
             disabled={isEmpty}
             onClick={() => submit(false)}

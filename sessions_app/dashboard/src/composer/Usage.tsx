@@ -20,7 +20,7 @@ export function Usage({ usage, onCompact }: UsageProps) {
     ? Math.min(100, Math.round((100 * contextTokens) / contextWindow))
     : undefined;
   const summary = dotted(
-    percent === undefined ? formatCount(contextTokens) : `${percent}%`,
+    percent === undefined ? contextTokens > 0 && formatCount(contextTokens) : `${percent}%`,
     costUsd > 0 && formatCost(costUsd),
   );
   return (
@@ -28,7 +28,7 @@ export function Usage({ usage, onCompact }: UsageProps) {
       type="button"
       class={`chip usage ${(percent ?? 0) >= NEARLY_FULL ? "warning" : ""}`}
       title={t("Usage")}
-      aria-label={`${t("Usage")}: ${summary}`}
+      aria-label={dotted(t("Usage"), summary)}
       onClick={() => openDialog(<UsageDialog usage={usage} onCompact={onCompact} />)}
     >
       <svg class="icon gauge" viewBox="0 0 16 16" aria-hidden="true">

@@ -27,11 +27,9 @@ export function SessionRow({ session, isOpen }: { session: Session; isOpen: bool
           <time>{formatAge(lastMessageAt, everyHalfMinute.value)}</time>
         </span>
         <span class="session-preview ellipsis">
-          {needsYou ? (
-            <strong>{t("Needs you")}</strong>
-          ) : (
-            (preview?.replace(MARKDOWN_MARKS, "") ?? t("Nothing here yet"))
-          )}
+          {needsYou && <strong>{t("Needs you")}</strong>}
+          {preview?.replace(MARKDOWN_MARKS, "") ??
+            (session.waitingCount ? t("Waiting") : !needsYou && t("Nothing here yet"))}
         </span>
         {hasUnread && <span class="unread-dot" role="img" aria-label={t("Unread")} />}
         {labels.length > 0 && (

@@ -2,7 +2,8 @@
 interface Boot {
   base: string;
   username?: string;
-  csrfToken?: string;
+  isStaff?: boolean;
+  csrfCookie?: string;
 }
 
 export const boot: Boot = JSON.parse(document.getElementById("boot")?.textContent ?? "");

@@ -53,14 +53,15 @@ function useHighlighting(code: string, language: string | undefined): ComponentC
 
   useEffect(() => {
     if (!language || code.length > MAX_HIGHLIGHTED_CHARS || done?.code === code) return;
-    const paint = async () => {
-      // Without a connection the code simply stays plain.
-      const highlighter = await import("./highlighter").catch(() => undefined);
-      timer.current = undefined;
-      if (highlighter)
-        setDone({ code: latest.current, elements: highlighter.highlight(latest.current, language) });
+    const schedule = ({ highlight }: typeof import("./highlighter")) => {
+      const paint = () => {
+        timer.current = undefined;
+        setDone({ code: latest.current, elements: highlight(latest.current, language) });
+      };
+      timer.current ??= setTimeout(paint, done ? GROWING_PAUSE_MS : 0);
     };
-    timer.current ??= setTimeout(paint, done ? GROWING_PAUSE_MS : 0);
+    // Without a connection the code simply stays plain.
+    import("./highlighter").then(schedule, () => {});
   }, [code, language, done]);
 
   return done && code.startsWith(done.code) ? [done.elements, code.slice(done.code.length)] : code;

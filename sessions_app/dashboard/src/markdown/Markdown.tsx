@@ -17,7 +17,7 @@ export function Markdown({ text, isStreaming }: { text: string; isStreaming?: bo
   const blocks = useMemo(() => growing.blocks(text), [growing, text]);
   useHeldSelection(element.current);
   return (
-    <div ref={element} class="prose" data-streaming={isStreaming}>
+    <div ref={element} class="prose" aria-busy={isStreaming}>
       {blocks}
     </div>
   );
@@ -89,6 +89,12 @@ function leaf(token: Token): ComponentChild {
     case "hardbreak":
     case "softbreak":
       return <br />;
+    case "task_mark":
+      return token.content === " " ? (
+        <Icon name="circle" label={t("Todo")} />
+      ) : (
+        <Icon name="circleCheck" label={t("Done")} />
+      );
     case "hr":
       return <hr />;
     default:

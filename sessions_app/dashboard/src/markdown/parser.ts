@@ -5,6 +5,16 @@ import cjkFriendly from "markdown-it-cjk-friendly";
 const markdown = new MarkdownIt({ html: false, linkify: true, breaks: true }).use(cjkFriendly);
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
+markdown.core.ruler.push("task_marks", (state) => {
+  state.tokens.forEach(({ children }, index) => {
+    const first = state.tokens[index - 2]?.type === "list_item_open" ? children?.[0] : undefined;
+    const mark = first?.type === "text" && first.content.match(/^\[([ xX])\] /)?.[1];
+    if (!first || !mark) return;
+    first.content = first.content.slice(3);
+    children?.unshift(Object.assign(new state.Token("task_mark", "", 0), { content: mark }));
+  });
+});
+
 // A new line can still change the block before the last, as when it turns out to continue a list.
 const UNSETTLED_BLOCKS = 2;
 

@@ -82,7 +82,8 @@ export function upload<T>(path: string, form: FormData, onProgress: (fraction: n
   });
 }
 
-/** Signing in again in another tab renews the cookie, which outdates the page's token. */
+/** Read each time, because signing in again in another tab renews it. */
 export function csrfToken(): string {
-  return document.cookie.match(/(?:^|; )craft_csrf=(\w+)/)?.[1] ?? boot.csrfToken ?? "";
+  const cookies = document.cookie.split("; ").map((cookie) => cookie.split("="));
+  return cookies.findLast(([name]) => name === boot.csrfCookie)?.[1] ?? "";
 }

@@ -17,6 +17,7 @@ interface Notifications {
   "session/closed": { sessionId: string; code: string };
   "session/summary": Summary;
   sessionSnapshot: Snapshot;
+  "workspace/closed": { workspaceId: string };
 }
 
 interface Frame {

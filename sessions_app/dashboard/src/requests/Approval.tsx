@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { t } from "../lib/i18n";
 import { get } from "../net/http";
-import { commandIn, type Input, isRecord } from "../tools/calls";
+import { type Input, isRecord, partsOf } from "../tools/calls";
 import { InputPreview } from "../tools/previews";
 import { useTranscript } from "../transcript/context";
 import { Button } from "../ui/Buttons";
@@ -32,8 +32,12 @@ function useInput(request: Request): { input: Input; loadWhole?: () => Promise<v
   const blob = whole ? undefined : (request.inputBlob ?? card?.inputBlob);
   const input = useMemo(() => {
     const { command } = request;
-    const differs = command && given && commandIn(given) !== undefined && commandIn(given) !== command;
-    return unmasked({ ...given, ...(command && { [differs ? t("Asks to run") : "command"]: command }) });
+    const own = partsOf(given ?? {}).command;
+    if (!command || command === own) return unmasked(given ?? {});
+    return unmasked({
+      ...given,
+      [own === undefined && !given?.command ? "command" : t("Asks to run")]: command,
+    });
   }, [given, request]);
   return { input, loadWhole: blob && (async () => setWhole(await get<Input>(blob.url))) };
 }
@@ -65,7 +69,7 @@ export function Approval({ request, respond }: RequestProps) {
   return (
     <RequestCard request={request} respond={respond} icon="shield" title={title} actions={actions}>
       {[description, reason, impact].map((text) => text && <p class="verbatim soft">{unmasked(text)}</p>)}
-      <InputPreview input={input} />
+      <InputPreview input={input} caption={description} />
       {loadWhole && <LoadMore label={t("Show all")} load={loadWhole} within=".viewport" />}
       {rule && (
         <p class="rule">

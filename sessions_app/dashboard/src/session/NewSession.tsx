@@ -54,6 +54,7 @@ export function NewSession() {
     <>
       <header class="bar narrow-only">
         <BackLink />
+        <h2>{t("New session")}</h2>
       </header>
       <div class="welcome">
         <div class="column">

@@ -19,13 +19,13 @@ import { workspaceId } from "../stores/workspaces";
 import { SelectionTools } from "../transcript/Annotations";
 import type { Controls } from "../transcript/context";
 import { Transcript } from "../transcript/Transcript";
-import { Working } from "../transcript/Working";
 import { Button } from "../ui/Buttons";
 import { Placeholder, Skeleton } from "../ui/Placeholder";
 import type { Capabilities, Message, Session } from "../wire";
 import { BackLink, SessionHeader } from "./SessionHeader";
 import { Tasks } from "./Tasks";
 import { Waiting } from "./Waiting";
+import { Working } from "./Working";
 
 /** The session on show, for the keyboard shortcuts and the tab's title. */
 export const shownSession = signal<LiveSession | undefined>(undefined);
@@ -174,7 +174,7 @@ function Conversation({
             <Usage
               usage={session.tokenUsage}
               onCompact={
-                capabilities.compact && messages.length
+                capabilities.compact && messages.length && !isProcessing
                   ? () => controls.command({ type: "compact" })
                   : undefined
               }

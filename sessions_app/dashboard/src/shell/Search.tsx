@@ -14,6 +14,9 @@ import type { Message } from "../wire";
 interface Hit {
   sessionId: string;
   sessionName: string;
+  /** Absent if the match is in the name. */
+  messageId?: string;
+  /** Absent if the message still waits. */
   position?: number;
   role?: Message["role"];
   snippet: string;
@@ -116,9 +119,9 @@ function Search() {
             >
               <Icon name={hit.role === "tool" ? "terminal" : hit.role ? "note" : "inbox"} />
               <strong class="ellipsis">
-                {hit.position || !hit.snippet ? hit.sessionName || t("New session") : marked(hit)}
+                {hit.messageId || !hit.snippet ? hit.sessionName || t("New session") : marked(hit)}
               </strong>
-              {hit.position && <span>{marked(hit)}</span>}
+              {hit.messageId && <span>{marked(hit)}</span>}
             </button>
           ))}
         </div>

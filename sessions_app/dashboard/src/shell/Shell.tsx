@@ -17,6 +17,11 @@ export function Shell() {
   const [isDrawerOpen, setDrawerOpen] = useState(false);
   const closeDrawer = () => setDrawerOpen(false);
   useEffect(closeDrawer, [current]);
+  useEffect(() => {
+    const closeOnEscape = ({ key }: KeyboardEvent) => key === "Escape" && closeDrawer();
+    addEventListener("keydown", closeOnEscape);
+    return () => removeEventListener("keydown", closeOnEscape);
+  }, []);
   // A phone shows one pane. A new user has nothing to list, and starts at the composer.
   const isFirstRun = useComputed(() => known.value?.size === 0).value;
   const [firstRoute] = useState(current);

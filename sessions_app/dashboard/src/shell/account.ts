@@ -1,11 +1,11 @@
 // The menus of the sidebar: workspaces, and the user's own settings.
-import { serverPath } from "../lib/boot";
+import { boot, serverPath } from "../lib/boot";
 import { language, t } from "../lib/i18n";
 import { keysUnder, remember } from "../lib/storage";
 import { csrfToken, post } from "../net/http";
 import { canNotify, toggleNotifications, wantsNotifications } from "../stores/notifications";
 import { HOME, navigate } from "../stores/router";
-import { isStaff, loadWorkspaces, type Workspace, workspaceId, workspaces } from "../stores/workspaces";
+import { loadWorkspaces, type Workspace, workspaceId, workspaces } from "../stores/workspaces";
 import { askForText } from "../ui/Dialog";
 import type { MenuItem } from "../ui/Menu";
 import { openImportDialog } from "./ImportDialog";
@@ -94,7 +94,7 @@ export function accountItems(): MenuItem[] {
     "-",
     { label: t("Settings"), icon: "settings", run: visit("settings/") },
     { label: t("API tokens"), icon: "key", run: visit("settings/tokens/") },
-    isStaff.value && { label: t("Admin"), icon: "shield", run: visit("admin/") },
+    boot.isStaff && { label: t("Admin"), icon: "shield", run: visit("admin/") },
     "-",
     { label: t("Sign out"), icon: "signOut", run: signOut },
   ];

@@ -53,6 +53,7 @@ export function watchInbox(onChange: (session: Session, before: Session | undefi
     takeSummary(summary);
     if (summary.session) onChange(summary.session, before);
   });
+  socket.on("workspace/closed", (closed) => closed.workspaceId === shownWorkspace && subscribe());
   socket.whileOpen(subscribe);
   workspaceId.subscribe((id) => {
     if (shownWorkspace === undefined || id === shownWorkspace) return;

@@ -4,7 +4,8 @@ import { toast } from "../ui/Toasts";
 import type { Session } from "../wire";
 import { navigate, openSessionId, sessionHref } from "./router";
 
-export const canNotify = isSecureContext && "Notification" in window;
+// Android shows only a service worker's notifications.
+export const canNotify = isSecureContext && "Notification" in window && !/Android/.test(navigator.userAgent);
 export const wantsNotifications = rememberedSignal("notifications", false);
 
 export async function toggleNotifications(): Promise<void> {

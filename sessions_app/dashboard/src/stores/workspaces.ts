@@ -29,7 +29,6 @@ export interface Workspace extends Choice {
 export const workspaceId = rememberedSignal<string | undefined>("workspace", undefined);
 export const workspaces = signal<Workspace[]>([]);
 export const workspace = computed(() => workspaces.value.find(({ id }) => id === workspaceId.value));
-export const isStaff = signal(false);
 
 export async function loadWorkspaces(): Promise<void> {
   workspaces.value = (await get<Page<Workspace>>("api/workspaces/")).results;
@@ -46,10 +45,6 @@ export async function learnNamesOf({ labels, projectId }: Session): Promise<void
   const fresh = projectId && isNew(projectId, projects) ? [...newLabels, projectId] : newLabels;
   for (const id of fresh) askedAbout.add(id);
   if (fresh.length) await loadWorkspaces();
-}
-
-export async function loadAccount(): Promise<void> {
-  isStaff.value = (await get<{ isStaff: boolean }>("api/me/")).isStaff;
 }
 
 const USUAL_STATUSES: Phrase[] = ["Backlog", "Todo", "In Progress", "Needs Review", "Done", "Cancelled"];

@@ -103,11 +103,10 @@ export function Elapsed({ since }: { since: number }) {
 }
 
 function Input({ message: { toolInput = {}, inputBlob, toolIntent, resolution } }: { message: Message }) {
-  const description = toolIntent ?? toolInput.description;
   return (
     <div class="tool-body">
-      {typeof description === "string" && <p class="muted">{description}</p>}
-      <InputPreview input={resolution?.answers ?? toolInput} />
+      {toolIntent && <p class="muted">{toolIntent}</p>}
+      <InputPreview input={resolution?.answers ?? toolInput} caption={toolIntent} />
       {inputBlob && <Download blob={inputBlob} name="input.json" label={t("Download the whole input")} />}
       {resolution?.reason && <Notice icon="note" text={resolution.reason} />}
     </div>

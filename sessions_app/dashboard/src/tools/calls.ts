@@ -14,16 +14,13 @@ export interface Todo {
   status?: string;
 }
 
-function field(input: Input, ...names: string[]): string | undefined {
-  return names.map((name) => input[name]).find((value) => typeof value === "string");
-}
-
-function records(value: unknown): Input[] {
-  return Array.isArray(value) ? value.filter(isRecord) : [];
-}
-
-export function isRecord(value: unknown): value is Input {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+export interface Parts {
+  command?: string;
+  path?: string;
+  edits: Edit[];
+  todos: Todo[];
+  /** All that the other parts do not show. An approval must hide nothing. */
+  rest: Input;
 }
 
 const COMMAND = ["command", "cmd"];
@@ -31,43 +28,53 @@ const PATH = ["file_path", "filePath", "path", "notebook_path"];
 const BEFORE = ["old_string", "oldString", "oldText", "old_str"];
 const AFTER = ["new_string", "newString", "newText", "new_str", "content"];
 
-export const commandIn = (input: Input) => field(input, ...COMMAND);
-export const pathIn = (input: Input) => field(input, ...PATH);
+export function isRecord(value: unknown): value is Input {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function field(input: Input, ...names: string[]): string | undefined {
+  return take({ ...input }, names);
+}
+
+/** Removes the first of these fields that holds a text, and returns that. */
+function take(input: Input, names: string[]): string | undefined {
+  const name = names.find((candidate) => typeof input[candidate] === "string");
+  if (name === undefined) return undefined;
+  const value = String(input[name]);
+  delete input[name];
+  return value;
+}
 
 /** A whole new file is an edit of nothing. */
-export function editsIn(input: Input): Edit[] {
-  if (!pathIn(input)) return [];
-  return [input, ...records(input.edits)].flatMap((edit) => {
-    const after = field(edit, ...AFTER);
-    return after === undefined ? [] : [{ before: field(edit, ...BEFORE) ?? "", after }];
-  });
+function takeEdit(input: Input): Edit[] {
+  const after = take(input, AFTER);
+  return after === undefined ? [] : [{ before: take(input, BEFORE) ?? "", after }];
 }
 
-export function todosIn(input: Input): Todo[] {
-  return records(input.todos).map((todo) => ({
-    content: field(todo, "content") ?? "",
-    status: field(todo, "status"),
-  }));
+function takeEdits(input: Input): Edit[] {
+  if (!Array.isArray(input.edits) || !input.edits.every(isRecord)) return takeEdit(input);
+  const listed = input.edits.map((edit) => ({ ...edit }));
+  const edits = [input, ...listed].flatMap(takeEdit);
+  input.edits = listed.some((edit) => Object.keys(edit).length) ? listed : undefined;
+  return edits;
 }
 
-/** What the preview of a command or an edit does not show. An approval must hide nothing. */
-export function restOf(input: Input): Input {
-  const shown = [
-    commandIn(input),
-    field(input, "description"),
-    ...(editsIn(input).length
-      ? [pathIn(input), field(input, ...BEFORE), field(input, ...AFTER), input.edits]
-      : []),
-    todosIn(input).length ? input.todos : undefined,
-  ];
-  return Object.fromEntries(
-    Object.entries(input).filter(([, value]) => value !== null && !shown.includes(value)),
-  );
+function takeTodos(input: Input): Todo[] {
+  const { todos } = input;
+  if (!Array.isArray(todos) || !todos.every((todo) => typeof todo?.content === "string")) return [];
+  delete input.todos;
+  return todos;
+}
+
+export function partsOf(input: Input): Parts {
+  const rest = { ...input };
+  const edits = field(input, ...PATH) === undefined ? [] : takeEdits(rest);
+  const path = edits.length ? take(rest, PATH) : field(input, ...PATH);
+  return { command: take(rest, COMMAND), path, edits, todos: takeTodos(rest), rest };
 }
 
 export function subjectOf({ toolInput = {}, toolIntent }: Message): { text: string; isCode: boolean } {
-  const code =
-    commandIn(toolInput) ?? field(toolInput, "pattern") ?? pathIn(toolInput) ?? field(toolInput, "url");
+  const code = field(toolInput, ...COMMAND, "pattern", ...PATH, "url");
   const text = code ?? toolIntent ?? field(toolInput, "description", "query", "prompt", "skill") ?? "";
   return { text: text.slice(0, 300), isCode: code !== undefined };
 }

@@ -7,19 +7,19 @@ import { CodeBlock, Panel } from "../markdown/Code";
 import { Table } from "../markdown/Markdown";
 import { Icon } from "../ui/Icon";
 import type { BlobRef } from "../wire";
-import { commandIn, editsIn, type Input, isRecord, pathIn, restOf, type Todo, todosIn } from "./calls";
+import { type Input, isRecord, partsOf, type Todo } from "./calls";
 import { Diff } from "./Diff";
 
-/** All of a call's input, each part in the form that suits it. */
-export function InputPreview({ input }: { input: Input }) {
-  const edits = useMemo(() => editsIn(input), [input]);
-  const command = commandIn(input);
-  const todos = todosIn(input);
-  const rest = Object.entries(restOf(input));
+/** All of a call's input, each part in the form that suits it. `caption` is shown already, so not again. */
+export function InputPreview({ input, caption }: { input: Input; caption?: string }) {
+  const { command, path, edits, todos, rest: others } = useMemo(() => partsOf(input), [input]);
+  const isNews = ([name, value]: [string, unknown]) =>
+    value !== undefined && !(name === "description" && value === caption);
+  const rest = Object.entries(others).filter(isNews);
   return (
     <>
       {command !== undefined && <CodeBlock class="command" code={command} language="bash" title="" />}
-      {edits.length > 0 && <Diff path={pathIn(input)} edits={edits} />}
+      {edits.length > 0 && <Diff path={path} edits={edits} />}
       {todos.length > 0 && <Todos todos={todos} />}
       {rest.length > 0 && (
         <dl class="fields">
@@ -79,11 +79,12 @@ export function ResultPreview({
       </>
     );
   if (isTable(value)) return <RecordTable records={value} source={result} />;
-  if (commandIn(input) === undefined && typeof value === "object") {
+  const { command, path, edits } = partsOf(input);
+  if (command === undefined && typeof value === "object") {
     return <CodeBlock code={indented(result, value)} language="json" title="" />;
   }
-  const isFileContent = !isError && !editsIn(input).length;
-  const language = isFileContent ? pathIn(input)?.match(/\.(\w+)$/)?.[1] : undefined;
+  const isFileContent = !isError && !edits.length;
+  const language = isFileContent ? path?.match(/\.(\w+)$/)?.[1] : undefined;
   return (
     <CodeBlock
       class={language ? "" : "output"}

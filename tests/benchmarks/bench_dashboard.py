@@ -1,0 +1,186 @@
+"""How soon the dashboard shows a long session and a long inbox, how smoothly it streams, and what it weighs.
+
+python -m tests.benchmarks.bench_dashboard
+"""
+
+import argparse
+import itertools
+import json
+import re
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from playwright.sync_api import sync_playwright
+from websockets.sync.client import connect
+
+from tests.browser.support import COMPLETE, DESKTOP, address, delta, launch, play, result, start, text
+from tests.support.server import Server
+
+DELTAS_PER_SECOND = 200
+SECTION = """\
+## Capping the delay
+
+The helper doubles its wait on **every** attempt, so `delay(20)` sleeps for twelve days. A cap and some
+[jitter](https://example.com/) keep callers from returning all at once.
+
+- Cap the delay at 30 seconds
+- Draw the wait from zero up to the cap
+
+```python
+def delay(attempt):
+    return random.uniform(0, min(2**attempt, 30))
+```
+
+| Attempt | Before | After |
+|---|--:|--:|
+| 5 | 32 s | up to 30 s |
+
+"""
+
+# Resolves with the time since navigation began, after the first frame that has the text in view.
+WATCH_FOR = """window.shownAt = new Promise((resolve) => {
+    const check = () => {
+        const found = [...document.querySelectorAll(SELECTOR)].find((node) => node.textContent.includes(TEXT));
+        const top = found?.getBoundingClientRect().top;
+        if (top > 0 && top < innerHeight) setTimeout(() => resolve(performance.now()));
+        else requestAnimationFrame(check);
+    };
+    check();
+})"""
+WATCH_TASKS = """() => {
+    window.longTasks = [];
+    new PerformanceObserver((list) => longTasks.push(...list.getEntries().map((task) => task.duration)))
+        .observe({ type: "longtask" });
+}"""
+BLOCK_FOR_80_MS = "setTimeout(() => { for (const end = performance.now() + 80; performance.now() < end; ); })"
+BYTES_LOADED = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
+    .reduce((sum, entry) => sum + entry.transferSize, 0)"""
+
+
+def long_session(user, messages):
+    """Turns of 100 messages: a prompt, calls with a remark before each, and an answer."""
+    session = user.new_session()
+    for turn in range(messages // 100):
+        steps = [
+            (
+                text(f"Checking part {n}.", isIntermediate=True),
+                start(f"c{n}", command="make"),
+                result(f"c{n}", "ok\n" * 40),
+            )
+            for n in range(49)
+        ]
+        play(session, f"Prompt {turn}", *itertools.chain(*steps), text(f"{SECTION}End of answer {turn}."))
+    return session, f"End of answer {messages // 100 - 1}."
+
+
+def fill_inbox(user, sessions):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: user.new_session(name=f"Session {number}"), range(sessions - 1)))
+    return user.new_session(name="The newest")["name"]
+
+
+def time_to_show(new_context, url, selector, wanted, runs):
+    """Each run is a new profile: first with nothing cached, then once more."""
+    times = {"nothing cached": [], "cached": []}
+    for _ in range(runs):
+        with new_context() as context:
+            context.add_init_script(f"const [SELECTOR, TEXT] = {json.dumps([selector, wanted])}; {WATCH_FOR}")
+            page = context.new_page()
+            for kind in times:
+                page.goto("about:blank")
+                page.goto(url, wait_until="commit")
+                times[kind].append(page.evaluate("shownAt"))
+    return "; ".join(
+        f"{kind} {statistics.median(values):.0f} ms (worst {max(values):.0f})"
+        for kind, values in times.items()
+    )
+
+
+def stream(page, user, already_kb, seconds):
+    """Returns the browser's tasks of over 50 ms, from the first delta until the answer is complete."""
+    session = user.new_session()
+    session.start_turn("Write at length")
+    index = session.publish(delta(SECTION * (already_kb * 1000 // len(SECTION))))["nextIndex"]
+    page.goto(user.server.url + address(session))
+    page.locator(".hljs-keyword").last.wait_for()
+    page.wait_for_timeout(2000)
+    page.evaluate(WATCH_TASKS)
+
+    words = itertools.islice(itertools.cycle(re.findall(r"\S+\s+", SECTION)), seconds * DELTAS_PER_SECOND)
+    events = [*map(delta, words), text(""), COMPLETE]
+    headers = {"Authorization": f"Bearer {user.token}"}
+    with connect(user.server.ws_url, additional_headers=headers, proxy=None, max_queue=None) as socket:
+        began = time.monotonic()
+        for number, event in enumerate(events):
+            time.sleep(max(0, began + number / DELTAS_PER_SECOND - time.monotonic()))
+            params = {"sessionId": session.id, "generation": session.generation, "index": index + number}
+            call = {"id": number, "method": "agentPublish", "params": {**params, "events": [event]}}
+            socket.send(json.dumps({"jsonrpc": "2.0", **call}))
+        page.wait_for_function("() => !document.querySelector('.working')")
+    assert len(session.messages[-1]["content"]) > already_kb * 990 + seconds * DELTAS_PER_SECOND
+
+    # One long task on purpose shows that they would have been seen.
+    tasks = page.evaluate("new Promise((done) => setTimeout(() => done([...longTasks]), 500))")
+    page.evaluate(BLOCK_FOR_80_MS)
+    page.wait_for_function(f"() => longTasks.length > {len(tasks)}")
+    return tasks
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--messages", type=int, default=10_000)
+    parser.add_argument("--sessions", type=int, default=5_000)
+    parser.add_argument("--answer-kb", type=int, default=100, help="the answer's length before streaming")
+    parser.add_argument("--seconds", type=int, default=15, help="how long to stream")
+    parser.add_argument("--runs", type=int, default=7)
+    options = parser.parse_args()
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        sync_playwright() as playwright,
+        launch(playwright) as browser,
+    ):
+        server = Server(folder).start()
+        try:
+            measure(browser, server.user(), options)
+        finally:
+            server.stop()
+
+
+def measure(browser, user, options):
+    with browser.new_context() as context:
+        context.request.get(user.login_link())
+        cookies = context.storage_state()
+
+    def new_context():
+        return browser.new_context(viewport=DESKTOP, storage_state=cookies)
+
+    session, tail = long_session(user, options.messages)
+    newest = fill_inbox(user, options.sessions - 1)
+    home, url = f"{user.server.url}/", user.server.url + address(session)
+    shown = time_to_show(new_context, url, ".prose p", tail, options.runs)
+    print(f"Tail of {options.messages:,} messages, median: {shown}")
+    shown = time_to_show(new_context, home, ".session-name", newest, options.runs)
+    print(f"Inbox of {options.sessions:,} sessions, median: {shown}")
+
+    with new_context() as context:
+        page = context.new_page()
+        page.goto(home, wait_until="networkidle")
+        first = page.evaluate(BYTES_LOADED)
+        page.get_by_role("button", name="Connect an agent").first.click()
+        page.locator(".hljs-built_in").first.wait_for()
+        print(
+            f"First load: {first / 1000:.0f} KB; with the highlighter {page.evaluate(BYTES_LOADED) / 1000:.0f} KB"
+        )
+
+        tasks = stream(page, user, options.answer_kb, options.seconds)
+        print(
+            f"{DELTAS_PER_SECOND} deltas a second for {options.seconds} s, into {options.answer_kb} KB of Markdown: "
+            f"{len(tasks)} tasks over 50 ms {sorted(tasks, reverse=True)[:10] or ''}"
+        )
+
+
+if __name__ == "__main__":
+    main()

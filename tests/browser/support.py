@@ -1,0 +1,107 @@
+"""What the browser tests and the dashboard's benchmark share."""
+
+from events_app.types.limits import MAX_EVENTS_PER_PUBLISH
+from sessions_app.dashboard import toolchain
+from tests.support.programs import require, wait_until
+
+DESKTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 360, "height": 740}
+PATIENCE_MS = 20_000
+# A name that is not localhost makes a page an insecure context, as on a LAN.
+LAN_NAME = "craft.test"
+
+
+def launch(playwright):
+    rules = f"MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+    return playwright.chromium.launch(
+        executable_path=require("chromium"), args=[f"--host-resolver-rules={rules}"]
+    )
+
+
+def assert_accessible(page):
+    axe = toolchain.MODULES / "axe-core" / "axe.min.js"
+    if not axe.exists():
+        toolchain.prepare(dev=True)
+    page.evaluate(axe.read_text(encoding="utf-8"))
+    violations = page.evaluate(
+        """async () => {
+            // Colours are judged as they will stay.
+            const passing = document.getAnimations().filter((a) => a.effect.getTiming().iterations === 1);
+            passing.forEach((animation) => animation.finish());
+            return (await axe.run({ resultTypes: ["violations"] })).violations;
+        }"""
+    )
+    findings = [
+        f"{violation['id']}: {node['html'][:200]} {node['failureSummary']}"
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+        for node in violation["nodes"]
+    ]
+    assert not findings, "\n".join(findings)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def composer(page):
+    return page.get_by_role("textbox", name="Message")
+
+
+def say(page, prompt):
+    composer(page).fill(prompt)
+    composer(page).press("Enter")
+
+
+def choose(page, menu, *items):
+    page.get_by_role("button", name=menu).click()
+    for item in items:
+        page.get_by_role("menu").locator("button", has_text=item).first.click()
+
+
+def delta(piece, **fields):
+    return {"type": "text_delta", "text": piece, **fields}
+
+
+def text(whole, **fields):
+    return {"type": "text_complete", "text": whole, **fields}
+
+
+def start(call_id, name="Bash", parent=None, **tool_input):
+    event = {"type": "tool_start", "toolUseId": call_id, "toolName": name, "input": tool_input}
+    return event | ({"parentToolUseId": parent} if parent else {})
+
+
+def result(call_id, output, **fields):
+    return {"type": "tool_result", "toolUseId": call_id, "result": output, **fields}
+
+
+def approval(request_id, command, **fields):
+    return {
+        "type": "permission_request",
+        "requestId": request_id,
+        "toolName": "Bash",
+        "command": command,
+        **fields,
+    }
+
+
+COMPLETE = {"type": "complete"}
+
+
+def play(session, prompt, *events):
+    """A whole turn, with the test as the agent."""
+    session.start_turn(prompt)
+    for first in range(0, len(events), MAX_EVENTS_PER_PUBLISH):
+        session.publish(*events[first : first + MAX_EVENTS_PER_PUBLISH])
+    session.publish(COMPLETE)
+
+
+def address(session):
+    return f"/sessions/{session.id}/"
+
+
+def next_prompt(session):
+    """Starts the turn of the message that the page is sending, and returns its text."""
+    wait_until(lambda: session.snapshot()["queue"])
+    return session.start_turn()["message"]["content"]

@@ -1,0 +1,205 @@
+"""The list of sessions, and what is done to a session as a whole."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.support import (
+    COMPLETE,
+    PHONE,
+    address,
+    approval,
+    assert_accessible,
+    button,
+    choose,
+    composer,
+    play,
+    text,
+)
+from tests.support.programs import wait_until
+
+SET_HIDDEN = """(hidden) => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
+
+def names(page):
+    return page.locator(".session-name")
+
+
+def show(page, view):
+    page.get_by_role("navigation").get_by_role("button", name=view).click()
+
+
+def test_views_and_filters_follow_the_sessions_live(page, user):
+    expect(page.get_by_role("heading", name="No sessions yet")).to_be_visible()
+    user.new_session(name="Old").command("archive")
+    user.new_session(name="Marked", isFlagged=True, labels=["bug"], projectId="shop", sessionStatus="done")
+    play(user.new_session(name="Answered"), "Go", text("Done."))
+    asking = user.new_session(name="Asking")
+    asking.start_turn("Go")
+    asking.publish(approval("ask", "ls"))
+    expect(names(page)).to_have_text(["Asking", "Answered", "Marked"])
+    expect(page).to_have_title("(1) Craft Sessions")
+    assert_accessible(page)
+
+    views = {"Unread": "Answered", "Flagged": "Marked", "Archived": "Old", "bug": "Marked", "shop": "Marked"}
+    for view, name in (views | {"Needs you": "Asking", "Running": "Asking"}).items():
+        show(page, view)
+        expect(names(page)).to_have_text([name])
+    asking.publish(COMPLETE)
+    expect(page.get_by_role("heading", name="Nothing is running")).to_be_visible()
+
+    show(page, "Inbox")
+    choose(page, "Filter", "Status", "Done")
+    expect(names(page)).to_have_text(["Marked"])
+    button(page, "Mark all as read").click()
+    expect(page).to_have_title("Craft Sessions")
+
+
+def test_a_long_list_pages_in_and_a_view_finds_old_sessions(open_page, user):
+    for number in range(130):
+        user.new_session(name=f"Session {number}", isFlagged=number == 0)
+    page = open_page(user)
+    expect(names(page).first).to_have_text("Session 129")
+    show(page, "Flagged")
+    expect(names(page)).to_have_text(["Session 0"])
+    show(page, "Inbox")
+    while (shown := names(page).count()) < 130:
+        names(page).last.scroll_into_view_if_needed()
+        expect(names(page)).not_to_have_count(shown)
+    assert sorted(names(page).all_inner_texts()) == sorted(f"Session {number}" for number in range(130))
+
+
+def test_reading_clears_my_devices_only_and_not_from_a_hidden_tab(open_page, server, user, session):
+    teammate = server.user().join(session["workspaceId"])
+    laptop = open_page(user)
+    phone = open_page(user, address(session), viewport=PHONE)
+    expect(composer(phone)).to_be_visible()
+    phone.evaluate(SET_HIDDEN, True)
+    # The rename goes out after the socket's word that the tab is hidden.
+    session.command("rename", name="Report")
+    expect(phone.get_by_role("heading", name="Report")).to_be_visible()
+
+    play(session, "Go", text("Done."))
+    unread = laptop.get_by_role("img", name="Unread")
+    expect(phone.get_by_role("log")).to_contain_text("Done.")
+    expect(unread).to_be_visible()
+    phone.evaluate(SET_HIDDEN, False)
+    expect(unread).to_be_hidden()
+    assert teammate.get(session.path)["hasUnread"]
+
+
+def test_notifications_are_opt_in(open_page, user, session):
+    page = open_page(user, permissions=["notifications"])
+    page.evaluate(
+        """() => {
+            window.raised = [];
+            window.Notification = class extends Notification {
+                constructor(title, { body }) { super(title); raised.push(`${title}: ${body}`); }
+            };
+        }"""
+    )
+    expect(names(page)).to_have_count(1)
+    play(session, "Report", text("First."))
+    expect(page).to_have_title("(1) Craft Sessions")
+    choose(page, "Account", "Notifications")
+    page.wait_for_function("() => Object.entries(localStorage).flat().includes('true')")
+    play(session, "Again", text("Second."))
+    page.wait_for_function("() => raised.length")
+    assert page.evaluate("raised") == ["Report: Second."]
+
+
+def test_a_session_is_renamed_marked_sorted_and_deleted(open_page, user, session):
+    page, other = open_page(user, address(session)), open_page(user, address(session))
+    choose(page, "More actions", "Rename")
+    page.get_by_role("textbox", name="Name").fill("Release notes")
+    assert_accessible(page)
+    page.keyboard.press("Enter")
+    expect(other.get_by_role("heading", level=1)).to_have_text("Release notes")
+
+    button(page, "Flag").click()
+    choose(page, "Status: Todo", "Done")
+    for submenu, item, name in [("Labels", "New label", "docs"), ("Project", "New project", "site")]:
+        choose(page, "More actions", submenu, item)
+        page.get_by_role("textbox", name="Name").fill(name)
+        button(page, "Save").click()
+        expect(button(other.get_by_role("navigation"), name)).to_be_visible()
+    choose(page, "More actions", "Archive")
+    expect(names(other)).to_have_count(0)
+    wanted = {"isFlagged": True, "sessionStatus": "done", "labels": ["docs"], "projectId": "site"}
+    assert wanted.items() <= session.current().items()
+
+    choose(page, "More actions", "Delete")
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(other.get_by_role("heading", name="This session was deleted")).to_be_visible()
+    other.reload()
+    expect(other.get_by_role("heading", name="Session not found")).to_be_visible()
+    expect(page).not_to_have_url(re.compile(session.id))
+
+
+def test_the_keyboard_alone_gets_around(open_page, user):
+    older, newer = user.new_session(name="Older"), user.new_session(name="Newer")
+    play(older, "Go", text("Done."))
+    play(newer, "Go", text("Done."))
+    page = open_page(user, address(newer))
+    title = page.get_by_role("heading", level=1)
+    expect(names(page)).to_have_count(2)
+    page.keyboard.press("j")
+    expect(title).to_have_text("Older")
+    expect(composer(page)).to_be_visible()
+    page.keyboard.press("f")
+    wait_until(lambda: older.current()["isFlagged"])
+    page.keyboard.press("r")
+    page.keyboard.type("jfk")
+    expect(composer(page)).to_have_value("jfk")
+    page.keyboard.press("Escape")
+    page.keyboard.press("u")
+    expect(page.get_by_role("link", name=re.compile("Older.*Unread"))).to_be_visible()
+
+    button(page, "Filter").press("Enter")
+    expect(page.get_by_role("menuitem", name="Status")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("menuitemcheckbox").first).to_be_focused()
+    page.keyboard.press("ArrowUp")
+    expect(page.get_by_role("menuitemcheckbox").last).to_be_focused()
+    assert_accessible(page)
+    page.keyboard.press("Escape")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog", name="Keyboard shortcuts")).to_be_visible()
+
+
+def test_workspaces_keep_their_sessions_apart(open_page, user):
+    personal = user.new_session(name="Mine")
+    page = open_page(user)
+    choose(page, "Workspace", "New workspace")
+    page.get_by_role("textbox", name="Name").fill("Team")
+    button(page, "Save").click()
+    expect(button(page, "Workspace: Team")).to_be_visible()
+    expect(names(page)).to_have_count(0)
+    composer(page).fill("Ours")
+    button(page, "Send").click()
+    page.get_by_role("log").wait_for()
+    page.reload()
+    expect(names(page)).to_have_text(["Ours"])
+    page.goto(user.server.url + address(personal))
+    expect(names(page)).to_have_text(["Mine"])
+
+
+def test_a_phone_shows_one_pane_and_remembers_language_and_theme(open_page, user, session):
+    session.command("rename", name="Report")
+    page = open_page(user, viewport=PHONE)
+    expect(composer(page)).to_be_hidden()
+    names(page).click()
+    expect(composer(page)).to_be_visible()
+    expect(names(page)).to_be_hidden()
+    page.get_by_role("link", name="Back to the list").click()
+
+    button(page, "Views and settings").click()
+    choose(page, "Account", "Theme", "Dark")
+    choose(page, "Account", "Language", "简体中文")
+    expect(page.get_by_role("heading", name="收件箱")).to_be_visible()
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    button(page, "视图与设置").click()
+    assert_accessible(page)
