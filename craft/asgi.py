@@ -2,9 +2,8 @@
 
 import os
 
-from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
-from django.urls import re_path
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "craft.settings"
 django_application = get_asgi_application()
@@ -16,9 +15,7 @@ from sessions_app.live.consumer import SessionsConsumer  # noqa: E402
 _routes = ProtocolTypeRouter(
     {
         "http": middleware.with_static_files(middleware.few_at_a_time(django_application)),
-        "websocket": URLRouter(
-            [re_path(r"^ws/?$", SessionsConsumer.as_asgi()), re_path("", middleware.refuse_socket)]
-        ),
+        "websocket": middleware.only_at("/ws", SessionsConsumer.as_asgi()),
     }
 )
 

@@ -1,4 +1,4 @@
-"""All settings. Those that an operator may change come from the environment; docs/configuration.md lists them."""
+"""All settings. docs/configuration.md lists those that come from the environment."""
 
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ except OSError as error:
 
 DEBUG = False
 CRAFT_LEASE_SECONDS: float = env.float("CRAFT_LEASE_SECONDS", 60)
+CRAFT_METRICS_TOKEN: str = env.ENVIRON.get("CRAFT_METRICS_TOKEN", "")
 
 # Where the server is
 
@@ -52,9 +53,12 @@ match _database.get("ENGINE"):
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # `fullfsync` makes macOS really sync; `secure_delete` leaves no erased text in free pages.
-            "init_command": (
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON"
-            ),
+            "init_command": """
+                PRAGMA journal_mode=WAL;
+                PRAGMA synchronous=FULL;
+                PRAGMA fullfsync=ON;
+                PRAGMA secure_delete=ON;
+            """,
         }
     case "django.db.backends.postgresql":
         _database["CONN_HEALTH_CHECKS"] = True
@@ -199,6 +203,8 @@ AXES_LOCKOUT_PARAMETERS = ["username"]
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25
 AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_VERBOSE = False
 
@@ -239,5 +245,5 @@ LOGGING = {
     "formatters": {"discreet": {"()": "craft.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "axes": {"level": "ERROR"}},
 }

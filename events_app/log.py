@@ -80,7 +80,7 @@ def append(heads: list[StreamRow], events: list[EventRow], pieces: list[PieceRow
 
 
 def page(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> list[Entry]:
-    """The next events: `limit` of them at most, and no more than about a mebibyte unless one is that large."""
+    """The next events: `limit` at most, and about a mebibyte at most unless one alone is larger."""
     span = f"FROM {EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s"
     while limit > 1:
         [(count, size)] = sql.fetch(

@@ -1,4 +1,4 @@
-"""The log's tables. The writer locks a stream before it touches its rows, so they need no foreign key checks."""
+"""The log's tables. A stream is locked before its rows are written, so they need no foreign key checks."""
 
 from django.db import models
 from django.utils import timezone

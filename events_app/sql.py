@@ -18,7 +18,7 @@ def is_postgres() -> bool:
 def fetch(statement: str, *params: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(statement, params)
-        return cursor.fetchall()
+        return list(cursor.fetchall())
 
 
 def execute(statement: str, *params: Any) -> None:

@@ -23,7 +23,7 @@ batch_written = Signal()
 
 
 class Writer(Generic[Job]):
-    """`commit` stores a batch in one transaction, and returns each job's result or the exception that it met."""
+    """`commit` stores a batch in one transaction, and returns each job's result or exception."""
 
     def __init__(self, commit: Callable[[list[Job]], list[Any]]) -> None:
         self._commit = commit

@@ -33,7 +33,7 @@ def available_to(user_id: int, workspace_id: str | None = None) -> QuerySet[Conn
 
 
 def resolve(grant: Grant, name: str | None) -> Bind:
-    """A bare slug is the caller's own runner, even one yet to start, unless only a shared one has that name."""
+    """A bare slug is the caller's own runner, even one yet to start, unless only a shared one has it."""
     if name is None:
         return Bind(None, None)
     owner, _, slug = name.rpartition("/")

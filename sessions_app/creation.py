@@ -120,7 +120,8 @@ def _inheriting(grant: Grant, origin: Session) -> Session:
 
 def _branch_point(origin: Session, last: Message) -> BranchPoint:
     """The provider's conversation is forked at the nearest message that it has a name for."""
-    provider_session = origin.sdk_session_id or (origin.branched_from and origin.branched_from.sdk_session_id)
+    inherited = origin.branched_from.sdk_session_id if origin.branched_from else None
+    provider_session = origin.sdk_session_id or inherited
     for message in reading.transcript_backwards(origin.id, (last.position or 0) + 1):
         if message.sdk_message_id and not message.parent_tool_use_id:
             return BranchPoint(

@@ -27,8 +27,8 @@ def respond(session_id: str, actor: str, command: RespondCredential) -> Done:
         return obey(decision, command), askers.get(request.turn_id) if request else None
 
     with transaction.atomic():
-        done: Done
-        done, asker = write(session_id, actor, Perform(answer))
+        answered: tuple[Done, str | None] = write(session_id, actor, Perform(answer))
+        done, asker = answered
         if asker and command.value is not None and not command.cancelled:
             WaitingCredential.objects.create(
                 session_id=session_id,

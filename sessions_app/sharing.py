@@ -50,7 +50,7 @@ class Share:
         return Kind("share", 0, self._view, gets_whole_log=False)
 
     def shown(self, message: Message) -> Message | None:
-        """The message as the link shows it, without the team's names and notes, or None if it is not shown."""
+        """The message without the team's names and notes, or None if the link does not show it."""
         is_prompt = message.role == "user" and message.position is not None
         if not (is_prompt or message.is_final_answer or (self.with_tools and message.role == "tool")):
             return None
@@ -89,7 +89,7 @@ class Share:
     def _view(self, entry: Entry) -> Entry | None:
         envelope = decode_envelope(entry.body)
         event = self._shown_event(envelope.payload)
-        return event and entry_of(replace(envelope, payload=event))
+        return entry_of(replace(envelope, type=event.type, payload=event)) if event else None
 
     def _shown_event(self, event: SessionEvent) -> SessionEvent | None:
         match event:
@@ -97,14 +97,14 @@ class Share:
                 return event
             case events.TextComplete():
                 return event if made_message(event).is_final_answer else None
-            case events.UserMessage():
-                return (message := self.shown(event.message)) and events.UserMessage(message, event.status)
-            case events.MessageAdded():
-                return (message := self.shown(event.message)) and events.MessageAdded(message)
+            case events.UserMessage() if message := self.shown(event.message):
+                return events.UserMessage(message, event.status)
+            case events.MessageAdded() if message := self.shown(event.message):
+                return events.MessageAdded(message)
+            case events.MessageRedacted() if message := self.shown(event.message):
+                return replace(event, message=message, preview=None)
             case events.MessageRedacted():
-                return (message := self.shown(event.message)) and replace(
-                    event, message=message, preview=None
-                )
+                return events.NameChanged(event.name)  # The name may have come from the hidden message.
             case events.ToolStart() if self.with_tools:
                 return replace(event, input_blob=self._blob(event.input_blob))
             case events.ToolResult() if self.with_tools:

@@ -45,12 +45,12 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     on_postgres = config.getoption("database") == "postgres"
-    items[:] = [
-        item
-        for item in items
-        if item.get_closest_marker("both_databases")
-        or bool(item.get_closest_marker("postgres_only")) == on_postgres
-    ]
+
+    def belongs(item):
+        marks = {mark.name for mark in item.iter_markers()}
+        return "both_databases" in marks or ("postgres_only" in marks) == on_postgres
+
+    items[:] = filter(belongs, items)
 
 
 @pytest.fixture(scope="session")
@@ -61,7 +61,7 @@ def postgres(pytestconfig):
 
 @pytest.fixture(scope="session")
 def database(pytestconfig, tmp_path_factory):
-    """Migrates the run's database. Gives a function that returns the settings for a new, empty one like it."""
+    """Migrates the run's database. Gives a function that makes an empty one, and returns its settings."""
     from django.db import connection
 
     from craft.management.base import migrate

@@ -151,7 +151,7 @@ class Request(WebRequest):  # type: ignore[misc]
         if self._received <= MAX_FRAME_BYTES:
             super().handleContentChunk(data)
         elif self._received > 4 * MAX_FRAME_BYTES:
-            # Up to here the rest was read and dropped, since most clients read no answer before they have sent all.
+            # Until here the rest was read and dropped: most clients send all before they read the answer.
             self.transport.abortConnection()
 
     def process(self) -> None:

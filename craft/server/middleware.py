@@ -13,7 +13,7 @@ from servestatic import ServeStaticASGI
 from events_app import services
 
 Scope = dict[str, Any]
-Application = Callable[[Scope, Any, Any], Awaitable[None]]
+Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 # Django gives each request a thread and a database connection of its own.
 MAX_REQUESTS_AT_ONCE = 12
@@ -99,6 +99,12 @@ def with_static_files(inner: Application) -> Application:
     return application
 
 
-async def refuse_socket(scope: Scope, receive: Any, send: Any) -> None:
-    await receive()
-    await send({"type": "websocket.close"})
+def only_at(path: str, inner: Application) -> Application:
+    async def application(scope: Scope, receive: Any, send: Any) -> None:
+        if scope["path"].removeprefix(scope["root_path"]).rstrip("/") == path:
+            await inner(scope, receive, send)
+        else:
+            await receive()
+            await send({"type": "websocket.close"})
+
+    return application

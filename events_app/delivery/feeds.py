@@ -1,4 +1,4 @@
-"""One stream in one process: keeps its live subscribers at the head, with one read for all if a hole opens."""
+"""One stream in one process: keeps its live subscribers at the head, and fills a hole once for all."""
 
 import asyncio
 from collections.abc import Callable
@@ -22,6 +22,11 @@ class Feed:
         self._lanes: dict[Kind, Lane] = {}
         self._recordings: dict[int, list[Update]] = {}
         self._filling: asyncio.Task[None] | None = None
+
+    @property
+    def live(self) -> int:
+        """How many of its subscribers are in a lane. The others are catching up."""
+        return sum(len(lane.riders) for lane in self._lanes.values())
 
     def accept(self, update: Update) -> None:
         """Takes the broadcast of a commit, which may be a repeat or come after a lost one."""

@@ -16,7 +16,7 @@ _ABOUT_DRAFTS = frozenset({*DELTA_TYPES, "text_complete", "thinking_complete", "
 
 
 class Shaper:
-    """Remembers which drafts were shown, so that none is left hanging when its end is missed or filtered out."""
+    """Remembers which drafts it showed, so that none hangs when its end is missed or filtered out."""
 
     __slots__ = ("kind", "shown")
 

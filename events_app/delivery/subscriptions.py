@@ -1,4 +1,4 @@
-"""A subscription: a snapshot or a replay from the database, then a place in a lane, with no gap and no repeat."""
+"""A subscription: a snapshot or a replay, then a place in a lane, with no gap and no repeat."""
 
 import asyncio
 from collections.abc import Callable

@@ -12,6 +12,8 @@ SendStatus = Literal["accepted", "queued", "processing"]
 ToolStatus = Literal["pending", "executing", "backgrounded", "completed", "error"]
 InfoLevel = Literal["info", "warning", "error", "success"]
 
+REDACTED = "[redacted]"
+
 
 class Attachment(Wire, frozen=True):
     id: str

@@ -47,7 +47,7 @@ def documented(
 
 
 def add_structs(result: dict[str, Any], **_: Any) -> dict[str, Any]:
-    """A postprocessing hook. All types are turned into schemas at once, so that their names do not collide."""
+    """A postprocessing hook. All types become schemas at once, so that their names do not collide."""
     schemas, components = msgspec.json.schema_components(_types, ref_template=_REF)
     components["Publish"]["properties"]["events"]["items"] = schemas[0]
     result["components"].setdefault("schemas", {}).update(components)
@@ -80,4 +80,5 @@ def _parameters(query: type[msgspec.Struct]) -> list[OpenApiParameter]:
 
 
 def _without_null(field: dict[str, Any]) -> dict[str, Any]:
-    return next(option for option in field.get("anyOf", [field]) if option.get("type") != "null")
+    options: list[dict[str, Any]] = field.get("anyOf", [field])
+    return next(option for option in options if option.get("type") != "null")

@@ -57,7 +57,7 @@ def position_of(session_id: str, cursor: str) -> int:
 class Messages(ApiView):
     @documented("listMessages", Page[Message], query=MessageQuery)
     def get(self, request: Request, session_id: str) -> Response:
-        """The transcript, without drafts and waiting messages. Each page is oldest first, also with `before`."""
+        """The transcript, without drafts and waiting messages. Every page is oldest first."""
         self.grant(session_id)
         query = self.query(MessageQuery)
         position = position_of(session_id, query.before or query.after)

@@ -1,7 +1,8 @@
 from django.urls import include, path
-from drf_spectacular.views import SpectacularJSONAPIView
+from drf_spectacular.views import SpectacularAPIView
 
 from sessions_app.api import agents, health, sessions, shares, transcript
+from sessions_app.api.formats import JsonRenderer
 
 _session = [
     path("", sessions.OneSession.as_view()),
@@ -31,6 +32,6 @@ urlpatterns = [
     path("api/sessions/<str:session_id>/", include(_session)),
     path("api/connections/", agents.Connections.as_view()),
     path("api/workspaces/<str:workspace_id>/read/", sessions.MarkAllRead.as_view()),
-    path("api/schema/", SpectacularJSONAPIView.as_view()),
+    path("api/schema/", SpectacularAPIView.as_view(renderer_classes=[JsonRenderer])),
     path("share/<slug:share_id>/", include(_share)),
 ]

@@ -1,4 +1,4 @@
-"""What long connections rely on: a token, a login, a membership, a share link. Each is checked again and again."""
+"""What long connections rest on: a token, a login, a membership, a share link. Each is checked often."""
 
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple

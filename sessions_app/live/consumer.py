@@ -219,5 +219,6 @@ class SessionsConsumer(JsonRpcConsumer):
         self._grants.clear()
         for claim, on_lapse in self._watched.items():
             claims.unwatch(claim, on_lapse)
-        for running in (*self._subscriptions.values(), *self._workspaces.values(), *self._runners.values()):
-            running.stop()
+        for running in (self._subscriptions, self._workspaces, self._runners):
+            for one in running.values():
+                one.stop()

@@ -35,7 +35,7 @@ def identify(scope: dict[str, Any]) -> Caller | None:
     offered = [name for name in scope.get("subprotocols") or [] if name.startswith(TOKEN_PREFIX)]
     if scheme.lower() == "bearer" or offered:
         token = find_token(secret.strip() if scheme.lower() == "bearer" else offered[0])
-        return token and Caller.holding(token)
+        return Caller.holding(token) if token else None
 
     domain, _ = split_domain_port(headers.get("host", ""))
     if headers.get("origin") != origin_of(scope) or not validate_host(domain, settings.ALLOWED_HOSTS):

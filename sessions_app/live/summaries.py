@@ -39,10 +39,13 @@ class WorkspaceWatch:
         _watches.add(self)
         hub.listen(topics.workspace(self.grant.workspace_id), self.notice)
         try:
-            return await in_thread(self._read_list, limit)
+            listed = await in_thread(self._read_list, limit)
         except BaseException:
             self.stop()
             raise
+        for session in listed.sessions[:SESSIONS_PER_READ]:
+            self._sent[session.id] = Summary(listed.workspace_id, session.id, listed.counts, session)
+        return listed
 
     def start(self) -> None:
         self._is_started = True
@@ -73,7 +76,7 @@ class WorkspaceWatch:
             except Exception:
                 self._changed |= dict.fromkeys(session_ids)
                 raise
-            # The poll reports what the broadcast already has, and another user's reading changes nothing here.
+            # The poll repeats what was broadcast, and another user's reading changes nothing here.
             for summary in summaries:
                 if self._sent.get(summary.session_id) != summary:
                     self._outlet.notify("session/summary", summary)

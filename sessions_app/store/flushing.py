@@ -146,7 +146,8 @@ class _Batch:
         """In the answer's own commit, so that it is never unread for someone who is looking at it."""
         listing, param = sql.among(self.seen_by_viewers)
         viewers = sql.fetch(
-            f"SELECT DISTINCT user_id, session_id FROM {rows.VIEWERS} WHERE session_id IN {listing} AND expires_at > %s",
+            f"SELECT DISTINCT user_id, session_id FROM {rows.VIEWERS}"
+            f" WHERE session_id IN {listing} AND expires_at > %s",
             param,
             self.now,
         )

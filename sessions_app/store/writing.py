@@ -10,7 +10,6 @@ from events_app.database import OUTAGES, refusal_for
 from events_app.types.refusals import Refusal
 from events_app.writer import Writer
 from sessions_app.rules.decide import Create, Input, decide, state_before_creation
-from sessions_app.rules.records import NoRecords
 from sessions_app.store.flushing import Pending, flush
 from sessions_app.store.records import StoredRecords
 from sessions_app.store.rows import decode_state
@@ -41,7 +40,7 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
     if pending is None:
         if not isinstance(job.given, Create):
             return Refusal("not_found", "There is no such session.")
-        pending = Pending(state_before_creation(job.given.session), NoRecords(), revision=0)
+        pending = Pending(state_before_creation(job.given.session), StoredRecords(job.session_id), revision=0)
     try:
         decision, result = decide(pending.state, pending.changes, job.actor, now, job.given)
     except OUTAGES:

@@ -22,8 +22,21 @@ def maybe(rng, **fields):
     return {name: value for name, value in fields.items() if rng.random() < 0.4}
 
 
+def one_of(rng, weighted):
+    _, kind, fields = rng.choices(weighted, [weight for weight, _, _ in weighted])[0]
+    return {"type": kind, **fields}
+
+
 def agent_event(rng, snapshot):
-    """Ids come from small pools, so that repeats, reuse and late arrivals are common."""
+    return one_of(rng, agent_events(rng, snapshot))
+
+
+def command(rng, snapshot):
+    return one_of(rng, commands(rng, snapshot))
+
+
+def agent_events(rng, snapshot):
+    """Each type, with a weight. Ids come from small pools, so that repeats and late arrivals are common."""
     call, task = f"call_{rng.randrange(4)}", f"task_{rng.randrange(2)}"
     request_id = f"request_{snapshot['seq'] // 8}_{rng.randrange(2)}"
     waiting = rng.choice([message["id"] for message in snapshot["queue"]] or ["none"])
@@ -32,7 +45,7 @@ def agent_event(rng, snapshot):
     tool_input = rng.choice([{}, {"command": "ls"}, {"command": words(rng)}, {"content": "x" * 40_000}])
     result = "y" * 40_000 if rng.random() < 0.05 else words(rng)
     usage = {"inputTokens": rng.randrange(999), "outputTokens": rng.randrange(99), "costUsd": 0.25}
-    weighted = [
+    return [
         (10, "text_delta", {"text": words(rng), **where}),
         (3, "thinking_delta", {"text": words(rng), **where}),
         (
@@ -84,12 +97,10 @@ def agent_event(rng, snapshot):
         (1, "provider_session", {"sdkSessionId": task}),
         (1, "title_generated", {"title": words(rng)}),
     ]
-    _, kind, fields = rng.choices(weighted, [weight for weight, _, _ in weighted])[0]
-    return {"type": kind, **fields}
 
 
-def command(rng, snapshot):
-    """Any command that the rules decide alone."""
+def commands(rng, snapshot):
+    """Each command that the rules decide alone, with a weight."""
 
     def pick(items, field):
         return rng.choice([item[field] for item in items] or ["none"])
@@ -103,7 +114,7 @@ def command(rng, snapshot):
         "body": [{"type": "note", "text": plain_words(rng)}],
         "target": {"selectors": [{"type": "text-quote", "exact": "alpha"}]},
     }
-    weighted = [
+    return [
         *[
             (1, kind, {})
             for kind in ("flag", "unflag", "archive", "unarchive", "refreshTitle", "revokeShare")
@@ -132,12 +143,10 @@ def command(rng, snapshot):
         (3, "respondCredential", {**request, **({"value": "secret"} if yes else {"cancelled": True})}),
         (3, "respondPlan", {**request, "approved": yes}),
     ]
-    _, kind, fields = rng.choices(weighted, [weight for weight, _, _ in weighted])[0]
-    return {"type": kind, **fields}
 
 
 def step(rng, session):
-    """Gives a MemorySession one random input. The clock may run backwards."""
+    """Gives a session one random input. The clock may run backwards."""
     session.now += rng.randint(-5, 20)
     snapshot = session.snapshot()
     roll = rng.random()
@@ -150,7 +159,13 @@ def step(rng, session):
             session.command(**command(rng, snapshot))
         elif roll < 0.31:
             session.give(
-                rng.choice([Expire(session.now), Bind("demo", "owner"), OpenShare("/share/x/", True)])
+                rng.choice(
+                    [
+                        Expire(session.now),
+                        Bind("demo", session.owner),
+                        OpenShare(f"/share/{snapshot['sessionId']}/", True),
+                    ]
+                )
             )
         elif session.generation == 0 or (not snapshot["session"]["isProcessing"] and roll < 0.7):
             session.start_turn()
@@ -161,10 +176,10 @@ def step(rng, session):
             )
 
 
-def play(seed, steps=80):
+def play(seed, steps=80, session=None):
     """Yields the one session after each step. Its `events` and `snapshot()` are in wire shape."""
     rng = random.Random(seed)
-    session = MemorySession()
+    session = session or MemorySession()
     for _ in range(steps):
         step(rng, session)
         yield session

@@ -14,7 +14,7 @@ class Command(CraftCommand):
             "--scope",
             choices=Scope.values,
             default=Scope.FULL,
-            help="full (the default): all that the user may do; agent: runs turns, gives no command; read: reads",
+            help="full (the default): all that the user may do; agent: runs turns; read: only reads",
         )
         parser.add_argument("--label", default="", help="what the token is for")
 

@@ -1,0 +1,54 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.streams import COMPLETE, answer, delta, server_sent_events
+
+pytestmark = pytest.mark.both_databases
+
+
+def test_the_stream_replays_and_goes_on_live_with_ids_on_logged_events_only(user):
+    session = user.new_session()
+    session.start_turn("Hello")
+    session.publish(delta("Hi"))
+    with server_sent_events(user.http, f"{session.path}stream/?afterSeq=0") as stream:
+        replayed = [next(stream) for _ in session.log]
+        streaming = next(stream)
+        session.publish(answer("Hi!"), COMPLETE)
+        live = [next(stream), next(stream)]
+
+    assert [sent["data"] for sent in replayed + live] == session.log
+    assert [sent["id"] for sent in replayed + live] == [f"{e['seq']}:{e['timestamp']}" for e in session.log]
+    assert (streaming["data"]["payload"]["delta"], streaming.get("id")) == ("Hi", None)
+
+
+def test_last_event_id_overrides_the_parameters(user):
+    session = user.new_session()
+    path = f"{session.path}stream/?includeSnapshot=true&afterSeq=0"
+    with server_sent_events(user.http, path) as stream:
+        snapshot = next(stream)
+    session.command("flag")
+    with server_sent_events(user.http, path, headers={"Last-Event-ID": snapshot["id"]}) as stream:
+        assert next(stream)["data"]["type"] == "session_flagged"
+    with server_sent_events(user.http, path, headers={"Last-Event-ID": "1:1"}) as stream:
+        assert next(stream)["data"]["reset"]
+    assert snapshot["event"] == "sessionSnapshot"
+
+
+@pytest.mark.parametrize(
+    ("query", "last_id"), [("deliveryKind=pigeon", ""), ("afterSeq=-1", ""), ("", "soon")]
+)
+def test_bad_parameters_are_refused_before_the_stream_starts(user, query, last_id):
+    response = user.http.get(f"{user.new_session().path}stream/?{query}", headers={"Last-Event-ID": last_id})
+    assert (response.status_code, response.json()["code"]) == (400, "invalid_params")
+
+
+def test_open_streams_hold_no_place_and_no_database_connection(user):
+    session = user.new_session()
+    with ExitStack() as stack:
+        streams = [
+            stack.enter_context(server_sent_events(user.http, f"{session.path}stream/?afterSeq=1"))
+            for _ in range(40)
+        ]
+        session.command("flag")
+        assert {next(stream)["data"]["type"] for stream in streams} == {"session_flagged"}
