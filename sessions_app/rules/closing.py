@@ -33,12 +33,19 @@ def _close(
     for message_id, opened in list(state.texts.items()):
         if opened.turn_id == turn_id and ends([opened.parent]):
             text.close(decision, message_id, interrupted=interrupted)
+    calls = {
+        message_id: call.tool_use_id
+        for message_id, call in state.calls.items()
+        if call.turn_id == turn_id and not call.task_id and ends([call.parent]) and message_id != spared_id
+    }
+    # A request goes with its call, even if a task that goes on has had the same tool use id.
+    ending = set(calls.values())
     for request_id, request in list(state.requests.items()):
-        if request.turn_id == turn_id and ends([request.tool_use_id, request.parent]):
+        owners = [request.tool_use_id, request.parent]
+        if request.turn_id == turn_id and (request.tool_use_id in ending or ends(owners)):
             requests.resolve(decision, request_id, "cancelled")
-    for message_id, call in reversed(list(state.calls.items())):
-        if call.turn_id == turn_id and not call.task_id and ends([call.parent]) and message_id != spared_id:
-            _end_unknown(decision, decision.changes.existing(message_id), reason)
+    for message_id in reversed(calls):
+        _end_unknown(decision, decision.changes.existing(message_id), reason)
 
 
 def _end_unknown(decision: Decision, card: Message, reason: str) -> None:

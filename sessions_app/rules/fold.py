@@ -45,6 +45,8 @@ def _apply(state: SessionState, changes: Changes, event: LoggedEvent, seq: int, 
         case events.TextComplete() | events.ThinkingComplete() | events.Info():
             message = made_message(event)
             _place(state, changes, message)
+            if message.role == "assistant":
+                state.last_text_id = message.id
             if message.is_final_answer:
                 state.answer_seq = seq
         case events.ToolStart() | events.ToolResult():

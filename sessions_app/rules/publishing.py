@@ -12,6 +12,7 @@ from events_app.types.refusals import Refusal
 from events_app.types.typed_errors import with_defaults
 from sessions_app.rules import families, metadata, queue, requests, tasks, text, titles, tools, turns, usage
 from sessions_app.rules.decision import Decision
+from sessions_app.rules.state import OpenCall, SessionState
 
 
 def publish(decision: Decision, generation: int, first_index: int, reported: list[AgentEvent]) -> Published:
@@ -34,6 +35,8 @@ def publish(decision: Decision, generation: int, first_index: int, reported: lis
     for position in range(publisher.next_index - first_index, len(reported)):
         event = reported[position]
         if turn_id := _turn_of(decision, publisher.turn_id, event):
+            if turn_id != publisher.turn_id:
+                _renew(decision, turn_id)
             try:
                 _handle(decision, generation, turn_id, event)
             except Refusal as refusal:
@@ -49,20 +52,32 @@ def publish(decision: Decision, generation: int, first_index: int, reported: lis
 def _turn_of(decision: Decision, publishing_turn: str, event: AgentEvent) -> str | None:
     """The turn that an event belongs to, or None if it comes too late and is dropped."""
     state = decision.state
-    parent = event.parent_tool_use_id if isinstance(event, agent.InResponse) else None
     if state.is_running(publishing_turn):
-        if parent is None:
-            return publishing_turn
-        # A sub-agent of an earlier turn's task may report through this one.
-        turns_of_parent = {call.turn_id for call in state.calls.values() if call.tool_use_id == parent}
-        return (
-            publishing_turn
-            if publishing_turn in turns_of_parent
-            else next(iter(turns_of_parent), publishing_turn)
-        )
+        # An earlier turn's task may report through this one.
+        owners = [call.turn_id for call in _calls_named(state, event)]
+        return owners[0] if owners and publishing_turn not in owners else publishing_turn
+    parent = event.parent_tool_use_id if isinstance(event, agent.InResponse) else None
     if parent in families.background(state, publishing_turn) or _outlives(decision, publishing_turn, event):
         return publishing_turn
     return None
+
+
+def _calls_named(state: SessionState, event: AgentEvent) -> list[OpenCall]:
+    """The open calls that an event may be part of."""
+    match event:
+        case agent.InResponse(parent_tool_use_id=str(name)) | agent.TaskProgress(tool_use_id=name):
+            return [call for call in state.calls.values() if call.tool_use_id == name]
+        case agent.PermissionRequest(tool_use_id=str(name)):
+            return [call for call in state.calls.values() if call.tool_use_id == name and not call.task_id]
+        case _:
+            return []
+
+
+def _renew(decision: Decision, turn_id: str) -> None:
+    publishers = decision.state.publishers
+    for generation, publisher in publishers.items():
+        if publisher.turn_id == turn_id:
+            publishers[generation] = replace(publisher, renewed_at=decision.now)
 
 
 def _outlives(decision: Decision, ended_turn: str, event: AgentEvent) -> bool:
@@ -151,9 +166,7 @@ def _handle(decision: Decision, generation: int, turn_id: str, event: AgentEvent
         case agent.WorkingDirectoryError():
             decision.log(events.WorkingDirectoryError(event.error, **decision.new_placement(turn_id)))
         case agent.UsageUpdate():
-            total = decision.state.session.token_usage
-            if (updated := usage.with_context(total, event.usage)) != total:
-                decision.log(events.UsageUpdate(updated))
+            usage.report_context(decision, generation, event.usage)
         case agent.Complete():
             turns.complete(decision, generation, event)
 

@@ -27,7 +27,7 @@ def send(decision: Decision, request: Send) -> Sent:
         attachments=attachments.store(decision, request.attachments),
         is_steer=request.steer and decision.state.turn is not None,
     )
-    titles.name_after_first_message(decision, request.text or request.attachments[0].name)
+    titles.name_after_first_message(decision, request.text.strip() or request.attachments[0].name)
     return sent
 
 

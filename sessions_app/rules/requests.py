@@ -227,7 +227,8 @@ def _log_resolution(decision: Decision, resolution: events.RequestResolved) -> N
         decision.log(resolution)
         return
     others_open = any(
-        other is not request and other.tool_use_id == request.tool_use_id for other in state.requests.values()
+        other is not request and (other.turn_id, other.tool_use_id) == (request.turn_id, request.tool_use_id)
+        for other in state.requests.values()
     )
     runs = resolution.allowed and message.tool_status == "pending" and not others_open
     decision.log(replace(resolution, tool_status="executing" if runs else None, **address_of(message)))

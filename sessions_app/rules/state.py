@@ -55,6 +55,13 @@ class OpenText(Part, frozen=True):
     length: int = 0
     # The first half of a surrogate pair whose second half has yet to come.
     half: int | None = None
+    # The text that was the latest when this one opened.
+    follows: str | None = None
+
+    @property
+    def stream(self) -> tuple[str, str, str | None, str | None]:
+        """One text is open for each of these."""
+        return self.role, self.turn_id, self.response_id, self.parent
 
 
 class Publisher(Part, frozen=True):
@@ -66,6 +73,7 @@ class Publisher(Part, frozen=True):
     next_index: int = 0
     model: str | None = None
     is_billed: bool = False
+    has_reported_context: bool = False
 
 
 class SessionState(Struct, omit_defaults=True):
@@ -76,6 +84,7 @@ class SessionState(Struct, omit_defaults=True):
     # The seq of the last final answer, against which each user's read mark is compared.
     answer_seq: int = 0
     last_prompt_id: str | None = None
+    last_text_id: str | None = None
     title_asked_at: int | None = None
     queue: list[Waiting] = []
     calls: dict[str, OpenCall] = {}  # by message id

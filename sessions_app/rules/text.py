@@ -27,7 +27,7 @@ def append(decision: Decision, turn_id: str, role: TextRole, event: agent.Delta)
         require_room(len(state.texts), MAX_OPEN_TEXTS, "texts streaming at once")
         state.texts_opened += 1
         message_id = f"{decision.new_id('msg')}-{state.texts_opened}"
-        opened = OpenText(role, turn_id, event.turn_id, event.parent_tool_use_id)
+        opened = OpenText(role, turn_id, event.turn_id, event.parent_tool_use_id, follows=state.last_text_id)
 
     if not (event.text or event.leading_half or event.trailing_half):
         return
@@ -69,7 +69,7 @@ def close(decision: Decision, message_id: str, *, interrupted: bool) -> None:
     """Logs a draft whose turn or parent has ended, so that what was seen streaming is kept."""
     opened = decision.state.texts[message_id]
     text = _streamed(decision, message_id)
-    if _echoes_the_answer(decision, opened, text):
+    if not interrupted and _is_echo(decision, opened, text):
         _withdraw(decision, message_id)
         return
     _forget(decision, message_id)
@@ -90,7 +90,7 @@ def anchor(decision: Decision, event: agent.PiTurnAnchor) -> None:
 def _find(decision: Decision, turn_id: str, role: TextRole, event: agent.InResponse) -> str | None:
     wanted = (role, turn_id, event.turn_id, event.parent_tool_use_id)
     for message_id, opened in decision.state.texts.items():
-        if (opened.role, opened.turn_id, opened.response_id, opened.parent) == wanted:
+        if opened.stream == wanted:
             return message_id
     return None
 
@@ -105,14 +105,13 @@ def _streamed(decision: Decision, message_id: str) -> str:
     return decision.changes.draft_text(message_id) + _join_halves(decision.state.texts[message_id].half, None)
 
 
-def _echoes_the_answer(decision: Decision, opened: OpenText, text: str) -> bool:
+def _is_echo(decision: Decision, opened: OpenText, text: str) -> bool:
     """Whether this is only a delta that came after its response's `text_complete`."""
-    answer_id = decision.state.session.last_final_message_id
-    if answer_id is None or opened.response_id is None or opened.role != "assistant":
+    if opened.follows is None or opened.response_id is None:
         return False
-    answer = decision.changes.existing(answer_id)
-    same_response = (answer.turn_id, answer.response_id) == (opened.turn_id, opened.response_id)
-    return same_response and text in answer.content
+    earlier = decision.changes.existing(opened.follows)
+    stream = (earlier.role, earlier.turn_id, earlier.response_id, earlier.parent_tool_use_id)
+    return stream == opened.stream and text in earlier.content
 
 
 def _withdraw(decision: Decision, message_id: str) -> None:

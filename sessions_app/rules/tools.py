@@ -1,11 +1,11 @@
 """Tool calls: one card per call, however often and in whatever order the agent reports it."""
 
-from msgspec.structs import replace
-
 from events_app.types import agent_events as agent
 from events_app.types import session_events as events
+from events_app.types.base import JsonObject
 from events_app.types.limits import MAX_OPEN_CALLS
 from events_app.types.messages import Message, ToolStatus
+from events_app.types.requests import BlobRef
 from sessions_app.rules import blobs, closing
 from sessions_app.rules.decision import Decision, address_of, placement_of, require_room
 from sessions_app.rules.fold_messages import changed_message
@@ -24,55 +24,43 @@ def find_card(decision: Decision, turn_id: str, tool_use_id: str) -> Message | N
 
 
 def start(decision: Decision, turn_id: str, event: agent.ToolStart) -> None:
-    tool_input, input_blob = blobs.fit_input(decision, event.input)
-    reported = events.ToolStart(
-        event.tool_name,
-        event.tool_use_id,
-        tool_input,
-        _status_at_start(decision, turn_id, event.tool_use_id, has_input=bool(tool_input)),
-        input_blob,
-        event.intent,
-        event.display_name,
-        event.tool_display_meta,
-        **decision.new_placement(turn_id, event.turn_id, event.parent_tool_use_id),
-    )
     card = decision.changes.tool_call(turn_id, event.tool_use_id)
-    if card is None or _is_another_call(card, reported):
-        require_room(len(decision.state.calls), MAX_OPEN_CALLS, "tool calls open at once")
-        decision.log(reported)
+    if card and not _is_another_call(decision, card, event):
+        _fill_in(decision, card, event)
         return
-    merged = _fill_in(card, reported)
-    if changed_message(card, merged) != card:
-        decision.log(merged)
+    require_room(len(decision.state.calls), MAX_OPEN_CALLS, "tool calls open at once")
+    tool_input, input_blob = blobs.fit_input(decision, event.input)
+    decision.log(
+        events.ToolStart(
+            event.tool_name,
+            event.tool_use_id,
+            tool_input,
+            _status_at_start(decision, turn_id, event),
+            input_blob,
+            event.intent,
+            event.display_name,
+            event.tool_display_meta,
+            **decision.new_placement(turn_id, event.turn_id, event.parent_tool_use_id),
+        )
+    )
 
 
 def finish(decision: Decision, turn_id: str, event: agent.ToolResult) -> None:
     card = find_card(decision, turn_id, event.tool_use_id)
-    if card and not awaits_result(card):
+    if card and card.tool_result is not None and not card.is_outcome_unknown:
         return
     if event.input and not (card and card.tool_input):
-        name = (card and card.tool_name) or event.tool_name or UNKNOWN_TOOL
-        implied = agent.ToolStart(
-            name,
-            event.tool_use_id,
-            event.input,
-            turn_id=event.turn_id,
-            parent_tool_use_id=event.parent_tool_use_id,
-        )
-        turn_id = (card and card.turn_id) or turn_id
-        start(decision, turn_id, implied)
-        card = decision.changes.tool_call(turn_id, event.tool_use_id)
+        card = _start_implied_by(decision, turn_id, card, event)
 
     status: ToolStatus = "error" if event.is_error else "completed"
-    if card and card.tool_status == "backgrounded":
+    if card and card.tool_status == "backgrounded" and not event.is_error:
         status = "backgrounded"  # This result only says that the task was launched.
     elif card:
         closing.close_under(decision, card, interrupted=event.is_error)
     result, blob = blobs.fit_text(decision, event.result)
-    known_name = card.tool_name if card and card.tool_name != UNKNOWN_TOOL else None
     decision.log(
         events.ToolResult(
-            known_name or event.tool_name or UNKNOWN_TOOL,
+            _name_of(card, event.tool_name),
             event.tool_use_id,
             result,
             event.is_error,
@@ -98,51 +86,84 @@ def progress(decision: Decision, turn_id: str, event: agent.ToolProgress) -> Non
         )
 
 
-def awaits_result(card: Message) -> bool:
-    return card.tool_result is None or card.is_outcome_unknown
+def _start_implied_by(
+    decision: Decision, turn_id: str, card: Message | None, result: agent.ToolResult
+) -> Message | None:
+    implied = agent.ToolStart(
+        result.tool_name or UNKNOWN_TOOL,
+        result.tool_use_id,
+        result.input or {},
+        turn_id=result.turn_id,
+        parent_tool_use_id=result.parent_tool_use_id,
+    )
+    if card:
+        _fill_in(decision, card, implied)
+        return decision.changes.existing(card.id)
+    start(decision, turn_id, implied)
+    return decision.changes.tool_call(turn_id, result.tool_use_id)
 
 
-def _status_at_start(decision: Decision, turn_id: str, tool_use_id: str, *, has_input: bool) -> ToolStatus:
+def _status_at_start(decision: Decision, turn_id: str | None, event: agent.ToolStart) -> ToolStatus:
     awaits_permission = any(
-        (request.turn_id, request.tool_use_id) == (turn_id, tool_use_id)
+        (request.turn_id, request.tool_use_id) == (turn_id, event.tool_use_id)
         for request in decision.state.requests.values()
     )
-    return "executing" if has_input and not awaits_permission else "pending"
+    return "executing" if event.input and not awaits_permission else "pending"
 
 
-def _is_another_call(card: Message, reported: events.ToolStart) -> bool:
+def _is_another_call(decision: Decision, card: Message, event: agent.ToolStart) -> bool:
     """Some providers number their calls from zero in every response."""
     if card.tool_result is None:
         return False
-
-    def differ(known: object, new: object) -> bool:
-        return bool(known and new and known != new)
-
-    return (
-        (card.tool_name != UNKNOWN_TOOL and card.tool_name != reported.tool_name)
-        or differ(card.tool_input, reported.tool_input)
-        or differ(card.input_blob, reported.input_blob)
-        or differ(card.response_id, reported.response_id)
-    )
+    if card.tool_name not in (UNKNOWN_TOOL, event.tool_name):
+        return True
+    if card.tool_input is None:
+        return False  # The result came first, and this is its start.
+    if card.response_id and event.turn_id and card.response_id != event.turn_id:
+        return True
+    known = (card.tool_input, card.input_blob)
+    return bool(card.tool_input and event.input) and blobs.fit_input(decision, event.input) != known
 
 
-def _fill_in(card: Message, reported: events.ToolStart) -> events.ToolStart:
+def _fill_in(decision: Decision, card: Message, event: agent.ToolStart) -> None:
     """A repeated start adds what it knows and erases nothing."""
-    keeps_input = not reported.tool_input or card.is_redacted
+    tool_input, input_blob = _fuller_input(decision, card, event.input)
     was_denied = card.resolution is not None and not card.resolution.allowed
-    moves_on = card.tool_status == "pending" and not was_denied
-    return replace(
-        reported,
-        message_id=card.id,
-        position=card.position,
-        timestamp=card.timestamp,
-        response_id=card.response_id or reported.response_id,
-        parent_tool_use_id=card.parent_tool_use_id or reported.parent_tool_use_id,
-        tool_name=reported.tool_name if card.tool_name == UNKNOWN_TOOL else card.tool_name,
-        tool_input=(card.tool_input or {}) if keeps_input else reported.tool_input,
-        input_blob=card.input_blob if keeps_input else reported.input_blob,
-        tool_status=reported.tool_status if moves_on else card.tool_status,
-        tool_intent=card.tool_intent or reported.tool_intent,
-        tool_display_name=card.tool_display_name or reported.tool_display_name,
-        tool_display_meta=card.tool_display_meta or reported.tool_display_meta,
+    status = card.tool_status or "pending"
+    if status == "pending" and not was_denied:
+        status = _status_at_start(decision, card.turn_id, event)
+    placement = placement_of(card)
+    placement["response_id"] = card.response_id or event.turn_id
+    placement["parent_tool_use_id"] = card.parent_tool_use_id or event.parent_tool_use_id
+    filled = events.ToolStart(
+        _name_of(card, event.tool_name),
+        event.tool_use_id,
+        tool_input,
+        status,
+        input_blob,
+        card.tool_intent or event.intent,
+        card.tool_display_name or event.display_name,
+        card.tool_display_meta or event.tool_display_meta,
+        **placement,
     )
+    if changed_message(card, filled) != card:
+        decision.log(filled)
+
+
+def _fuller_input(
+    decision: Decision, card: Message, reported: JsonObject
+) -> tuple[JsonObject, BlobRef | None]:
+    known = card.tool_input or {}
+    if card.is_redacted:
+        return known, card.input_blob
+    if card.input_blob is None:
+        return blobs.fit_input(decision, known | reported)
+    # A preview cannot be merged, so only another large input replaces a large one.
+    preview, blob = blobs.fit_input(decision, reported)
+    return (preview, blob) if blob else (known, card.input_blob)
+
+
+def _name_of(card: Message | None, reported: str | None) -> str:
+    if card and card.tool_name and card.tool_name != UNKNOWN_TOOL:
+        return card.tool_name
+    return reported or UNKNOWN_TOOL

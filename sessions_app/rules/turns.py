@@ -54,11 +54,11 @@ def start(decision: Decision, request: StartTurn, lease_seconds: float) -> TurnG
 def complete(decision: Decision, generation: int, event: agent.Complete) -> None:
     state = decision.state
     publisher = state.publishers[generation]
-    spend = None
+    spend, total = None, state.session.token_usage
     if event.usage and not publisher.is_billed:
         spend = events.Spend(event.usage, publisher.runner, event.model or publisher.model)
+        total = usage.with_turn(total, event.usage, keeps_context=publisher.has_reported_context)
         state.publishers[generation] = replace(publisher, is_billed=True)
-    total = usage.with_turn(state.session.token_usage, spend.usage) if spend else state.session.token_usage
 
     if state.turn and state.turn.id == publisher.turn_id:
         reason: events.TurnEnd = (

@@ -1,0 +1,3 @@
+from tests.rules.conftest import session, turn
+
+__all__ = ["session", "turn"]
