@@ -1,6 +1,7 @@
 """What an agent must not get at: the server's secrets, and its data folder."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from craft import data_folder
 
 _SECRET_PREFIXES = ("CRAFT_", "DJANGO_")
 _SECRET_NAMES = frozenset({"DATABASE_URL", "REDIS_URL", "PGPASSWORD", "PGPASSFILE"})
+# Here Linux shows the environment that the runner started with, and other ways into any folder.
+_OF_A_PROCESS = re.compile(r"/+proc/(\d+|self|thread-self)(/|$)")
 
 
 def agent_environment() -> dict[str, str]:
@@ -29,11 +32,14 @@ def protected_folders() -> tuple[Path, ...]:
 
 
 def is_protected(path: str | Path, directory: Path) -> bool:
-    """Whether a tool's path, taken from its working directory and through any links, is in such a folder."""
+    """Whether a tool's path, taken from its working directory and through any links, leads to our secrets."""
     try:
-        target = (directory / Path(path).expanduser()).resolve()
+        spelled = directory / Path(path).expanduser()
+        target = spelled.resolve()
     except (OSError, RuntimeError, ValueError):
         return True  # Nobody can tell where it leads.
+    if _OF_A_PROCESS.match(os.path.normpath(spelled)) or _OF_A_PROCESS.match(str(target)):
+        return True
     return any(target.is_relative_to(folder) for folder in protected_folders())
 
 

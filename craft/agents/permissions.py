@@ -15,7 +15,7 @@ Verdict = Literal["allow", "ask", "deny"]
 
 ALL_MODES: list[PermissionMode] = ["safe", "ask", "allow-all"]
 READ_ONLY = "This session is read-only. Its user can change the permission mode."
-PROTECTED = "That path is in the session server's data folder, which agents may not use."
+PROTECTED = "Agents may not use the session server's data folder, or read another process's environment."
 
 
 def verdict(mode: PermissionMode, kind: ToolKind) -> Verdict:

@@ -33,6 +33,7 @@ class Child:
         self.stdout = process.stdout
         self._stderr_tail = b""
         self._listening = asyncio.create_task(self._listen(process.stderr))
+        self._stopping: asyncio.Task[None] | None = None
         guard(process.pid)
 
     @classmethod
@@ -62,8 +63,10 @@ class Child:
         return TurnFailed(TypedError("agent_crashed", message, original_error=last_words or None))
 
     async def stop(self) -> None:
-        if self.stdin.is_closing() and self._listening.done():
-            return
+        self._stopping = self._stopping or asyncio.create_task(self._stop())
+        await asyncio.shield(self._stopping)
+
+    async def _stop(self) -> None:
         pid = self.process.pid
         self.stdin.close()
         with suppress(ProcessLookupError, PermissionError):

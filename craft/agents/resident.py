@@ -22,24 +22,17 @@ CLOSE_SECONDS = 15
 
 
 class Resident:
-    def __init__(
-        self,
-        backend: Backend,
-        turn: Turn,
-        directory: Path,
-        *,
-        on_wake: Callable[[], None],
-        on_rest: Callable[[], None],
-    ) -> None:
-        """`on_rest` is called whenever it may have become idle, or broken."""
+    def __init__(self, backend: Backend, turn: Turn, directory: Path, on_change: Callable[[], None]) -> None:
+        """`on_change` is called whenever it may have become awake, idle or broken."""
         self.generation = turn.generation
         # Whether the program has output that no turn has taken yet.
         self.is_awake = False
         self.is_broken = False
         self._capabilities = backend.capabilities
-        self._on_wake, self._on_rest = on_wake, on_rest
+        self._on_change = on_change
         self._agent = backend.agent(Seat(turn.session_id, directory, turn.settings, self._wake, self._break))
         self._has_started = False
+        self._latest_run: Turn | None = None
         # The running turn, and earlier ones whose tasks still run.
         self._relays: dict[Turn, asyncio.Task[None]] = {}
         self._one_at_a_time = asyncio.Lock()
@@ -47,7 +40,7 @@ class Resident:
 
     @property
     def is_idle(self) -> bool:
-        return not (self._relays or self.is_awake)
+        return not self._relays
 
     def suits(self, turn: Turn, directory: Path) -> bool:
         return (
@@ -65,12 +58,13 @@ class Resident:
             )
             if running.done():
                 running.result()
-            else:
+            elif self._latest_run is turn:
                 await self._interrupt(running)
         finally:
             running.cancel()
             await asyncio.wait([running], timeout=STOP_SECONDS)
-            if not running.done() or (not running.cancelled() and running.exception()):
+            has_failed = not running.done() or (not running.cancelled() and running.exception())
+            if has_failed or not self._has_started:
                 self.is_broken = True
 
     async def close(self) -> None:
@@ -96,19 +90,20 @@ class Resident:
         # The end of a task comes before what the agent has to say about it.
         for earlier in list(self._relays):
             await earlier.flush()
+        self._latest_run = turn
         self._relays[turn] = asyncio.create_task(self._relay(turn))
         self.is_awake = False
         await self._agent.run(turn)
 
     async def _interrupt(self, running: asyncio.Task[None]) -> None:
-        if not self._has_started:
+        try:
+            async with asyncio.timeout(STOP_SECONDS):
+                async with self._one_at_a_time:
+                    will_return = await self._agent.interrupt()
+                if will_return:
+                    await asyncio.wait([running])
+        except TimeoutError:
             self.is_broken = True
-            return
-        async with asyncio.timeout(STOP_SECONDS):
-            async with self._one_at_a_time:
-                will_return = await self._agent.interrupt()
-            if will_return:
-                await asyncio.wait([running])
 
     async def _relay(self, turn: Turn) -> None:
         try:
@@ -122,7 +117,8 @@ class Resident:
         else:
             await turn.flush()
             del self._relays[turn]
-            self._on_rest()
+            self.is_broken |= turn.is_abandoned  # Nobody can see or stop its tasks any more.
+            self._on_change()
 
     async def _pass_on(self, turn: Turn, signal: Signal) -> None:
         match signal:
@@ -140,11 +136,11 @@ class Resident:
 
     def _wake(self) -> None:
         self.is_awake = True
-        self._on_wake()
+        self._on_change()
 
     def _break(self) -> None:
         self.is_broken = True
-        self._on_rest()
+        self._on_change()
 
 
 def check_mode(capabilities: Capabilities, mode: PermissionMode) -> None:

@@ -64,6 +64,10 @@ class Runner(Worker):
             self._answering.remove(session_id)
             self._review(session_id)
 
+    def give_up(self, session_id: str) -> None:
+        super().give_up(session_id)
+        self._evict(session_id)
+
     async def wind_down(self) -> None:
         for session_id in list(self._residents):
             self._evict(session_id)
@@ -107,18 +111,10 @@ class Runner(Worker):
             longest_idle = next(iter(self._idle_timers))
             self._evict(longest_idle)
             await self._closed(longest_idle)
-        resident = self._residents[session_id] = Resident(
-            self._backend,
-            turn,
-            directory,
-            on_wake=partial(self._on_wake, session_id),
-            on_rest=partial(self._review, session_id),
+        self._residents[session_id] = Resident(
+            self._backend, turn, directory, partial(self._review, session_id)
         )
-        return resident
-
-    def _on_wake(self, session_id: str) -> None:
-        self._rouse(session_id)
-        self.wake(session_id)
+        return self._residents[session_id]
 
     def _rouse(self, session_id: str) -> None:
         if timer := self._idle_timers.pop(session_id, None):
@@ -130,6 +126,9 @@ class Runner(Worker):
             return
         if resident.is_broken:
             self._evict(session_id)
+        elif resident.is_awake:
+            self._rouse(session_id)
+            self.wake(session_id)
         elif resident.is_idle and session_id not in self._idle_timers:
             later = asyncio.get_running_loop().call_later
             self._idle_timers[session_id] = later(self._policy.idle_seconds, self._evict, session_id)

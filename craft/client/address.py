@@ -9,7 +9,9 @@ from typing import Self
 from urllib.parse import urlsplit
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-_URL = re.compile(r"(?i:https?)://(\[[\da-fA-F:]+\]|[\w.-]+)(:\d{1,5})?(/[^\s?#]*)?")
+_URL = re.compile(
+    r"(?i:https?)://(\[[\da-fA-F:]+\]|([\w-]{1,63}\.)*[\w-]{1,63}\.?)(:(?P<port>\d{1,5}))?(/[^\s?#]*)?"
+)
 _LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|::1")
 
 
@@ -31,7 +33,7 @@ class Address:
         """What is not given comes from `CRAFT_URL` and `CRAFT_TOKEN`."""
         url = (url or os.environ.get("CRAFT_URL") or DEFAULT_URL).strip().rstrip("/")
         token = (token or os.environ.get("CRAFT_TOKEN", "")).strip()
-        if not _URL.fullmatch(url):
+        if not (parts := _URL.fullmatch(url)) or int(parts["port"] or 0) > 65_535:
             raise BadSetting(f"CRAFT_URL must look like {DEFAULT_URL}.")
         if not re.fullmatch(r"[!-~]+", token):
             raise BadSetting("Set CRAFT_TOKEN to an API token. `craft token NAME` prints one.")

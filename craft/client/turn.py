@@ -64,6 +64,7 @@ class Turn:
         self.settings = granted.settings
         self.permission_mode = granted.settings.permission_mode
         self.has_ended = False
+        self.is_abandoned = False
         # The ids of the background tasks and shells that it started and that still run.
         self.tasks: set[str] = set()
         # How far it has read the log, and whom to tell once it needs no more of it.
@@ -112,6 +113,8 @@ class Turn:
         """Publishes a request and waits for its end. Cancelling the wait withdraws the request."""
         if isinstance(request, dict):
             request = _request(request)
+        if request.request_id in self._asked:
+            raise ValueError("A request with this requestId is still open.")
         if self._is_settled:
             return Answer(allowed=False, reason="The turn has ended.")
         future = self._asked[request.request_id] = asyncio.get_running_loop().create_future()
@@ -190,6 +193,7 @@ class Turn:
 
     def abandon(self) -> None:
         """Gives the turn up without a word, because the server can take none."""
+        self.is_abandoned = True
         self._publisher.abandon()
         self.tasks.clear()
         self._end()

@@ -46,6 +46,10 @@ class Worker(ABC):
     def has_room(self, session_id: str) -> bool:
         return len(self._busy) < self.max_sessions
 
+    def give_up(self, session_id: str) -> None:
+        """The session is gone, or no longer this worker's."""
+        self._unprompted.discard(session_id)
+
     async def wind_down(self) -> None:  # noqa: B027
         """Runs after the last turn, while the socket is still open."""
 
@@ -110,7 +114,7 @@ class Worker(ABC):
             self._waiting[session_id] = None
             await asyncio.sleep(1)
         elif refusal.code not in ("nothing_waiting", "turn_in_progress"):
-            self._unprompted.discard(session_id)
+            self.give_up(session_id)
             logger.warning("The server refused a turn (%s).", refusal.code)
 
     async def _connect(self) -> None:

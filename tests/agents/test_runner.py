@@ -161,6 +161,13 @@ async def test_a_program_that_dies_between_turns_fails_its_tasks(rig):
         assert (await read_until(events, "task_completed"))[-1].payload.status == "failed"
 
 
+async def test_deleting_a_session_closes_the_agent_that_runs_its_tasks(rig, user):
+    agents, session = await rig.start(), await rig.session()
+    await rig.send(session, "shell")
+    user.http.delete(f"/api/sessions/{session}/").raise_for_status()
+    await until(lambda: not agents[0].is_open)
+
+
 async def test_what_the_backend_cannot_do_is_refused_with_the_reason(rig):
     agents, session = await rig.start(), await rig.session(permission_mode="safe")
     error = error_in(await rig.send(session, "one"))
@@ -272,3 +279,12 @@ def test_unfit_working_directories(tmp_path, monkeypatch, wanted, problem):
 )
 def test_provider_errors_get_their_code(message, status, code):
     assert provider_error(message, status).code == code
+
+
+@pytest.mark.parametrize(
+    "path", ["/proc/self/environ", "//proc/1/task/1/environ", "link", "/proc/self/cwd/x"]
+)
+def test_file_tools_are_denied_what_linux_shows_of_a_process(tmp_path, path):
+    (tmp_path / "link").symlink_to("/proc/self/environ")
+    assert environment.is_protected(path, tmp_path)
+    assert not environment.is_protected("proc/1/environ", tmp_path)

@@ -27,10 +27,16 @@ raise SystemExit(main())
 """
 
 
+@pytest.fixture
+def own_server(make_server, server):
+    return make_server(beside=server).start()
+
+
 def numbers(last):
     return " ".join(map(str, range(1, last + 1)))
 
 
+@pytest.mark.both_databases
 async def test_a_server_killed_in_mid_answer_loses_and_doubles_nothing(own_server, tmp_path):
     user = own_server.user()
     session = Conversation(user, None, connection="demo")
@@ -74,8 +80,8 @@ def test_the_runner_of_a_killed_server_finishes_its_turn_beside_its_successor(ow
             assert new.poll() is None
 
 
-def test_a_killed_runner_leaves_no_process_no_open_tool_and_loses_no_message(make_server, tmp_path):
-    own_server = make_server(CRAFT_LEASE_SECONDS="3").start()
+def test_a_killed_runner_leaves_no_process_no_open_tool_and_loses_no_message(make_server, server, tmp_path):
+    own_server = make_server(beside=server, CRAFT_LEASE_SECONDS="3").start()
     user = own_server.user()
     env = environment(own_server, user, tmp_path)
     session = Conversation(user, tmp_path, connection="demo")

@@ -119,7 +119,10 @@ async def test_loopback_is_never_proxied(server, user, session_id, monkeypatch):
             assert (await client.session(session_id)).waiting_count == 2
 
 
-@pytest.mark.parametrize(("url", "token"), [("localhost:8000", "token"), ("http://localhost", "two words")])
+@pytest.mark.parametrize(
+    ("url", "token"),
+    [("localhost:8000", "token"), ("http://localhost:99999", "token"), ("http://localhost", "two words")],
+)
 def test_malformed_settings_are_named(url, token):
     with pytest.raises(BadSetting, match="CRAFT_"):
         Client(url, token)

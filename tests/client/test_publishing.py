@@ -110,7 +110,9 @@ async def test_publishing_waits_while_the_buffer_is_full(client, far_client, rel
     assert [int(text) for _, text in (await transcript(client, session_id))[1:]] == list(range(20))
 
 
-async def test_a_lost_send_ack_and_a_restart_give_one_message_and_one_turn(own_server):
+@pytest.mark.both_databases
+async def test_a_lost_send_ack_and_a_restart_give_one_message_and_one_turn(make_server, server):
+    own_server = make_server(beside=server).start()
     user = own_server.user()
     async with Relay(own_server.url) as relay, Client(relay.url, user.token) as client:
         async with Client(own_server.url, user.token) as near:
@@ -127,6 +129,14 @@ async def test_a_lost_send_ack_and_a_restart_give_one_message_and_one_turn(own_s
     async with Client(own_server.url, user.token) as near:
         assert await transcript(near, session.id) == [("user", "Deploy"), ("assistant", "Done")]
         assert (await near.session(session.id)).waiting_count == 0
+
+
+async def test_endless_refusals_leave_few_notices(client, session_id):
+    async with await client.start_turn(session_id) as turn:
+        await turn.publish(*[{"type": "no_such_event"}] * 30, TextComplete(text="After"))
+
+    roles = [role for role, _ in await transcript(client, session_id)]
+    assert roles == ["user", *["info"] * publisher.MAX_NOTICES, "assistant"]
 
 
 async def test_a_cancelled_wait_withdraws_its_request(client, session_id):

@@ -39,7 +39,7 @@ class _Asked:
 
 @dataclass
 class _Answered:
-    response: asyncio.Task[JsonObject]
+    response: JsonObject | RequestError
 
 
 _Item = JsonObject | _Asked | _Answered
@@ -58,7 +58,7 @@ class AcpAgent(Agent):
         # Set while the agent works on a turn.
         self._mapping: AcpMapping | None = None
         self._preparing = asyncio.Lock()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @property
     def _link(self) -> Link:
@@ -139,8 +139,19 @@ class AcpAgent(Agent):
             if self._needs_recap and (record := await recap(turn)):
                 blocks.insert(0, {"type": "text", "text": record})
             self._needs_recap = False
-            prompting = self._link.request("session/prompt", sessionId=self._link.session_id, prompt=blocks)
-            self._spawn(prompting).add_done_callback(lambda task: self._inbox.put(_Answered(task)))
+            self._spawn(self._prompt(blocks))
+
+    async def _prompt(self, blocks: list[JsonObject]) -> None:
+        """The response goes into the inbox at once, which keeps its place among the updates."""
+        params = {"sessionId": self._link.session_id, "prompt": blocks}
+        try:
+            response = await self._link.connection.send_request("session/prompt", params) or {}
+        except RequestError as error:
+            response = error
+        except ConnectionError:
+            self._inbox.put(None)
+            return
+        self._inbox.put(_Answered(response))
 
     async def _blocks(self, turn: Turn, message: Message) -> list[JsonObject]:
         media_types = IMAGE_TYPES if self._link.sees_images else ()
@@ -159,26 +170,26 @@ class AcpAgent(Agent):
             match item:
                 case None:
                     raise await self._link.child.crash()
-                case _Answered(response):
-                    try:
-                        await turn.publish(*mapping.finish(response.result()))
-                    except RequestError as error:
-                        await turn.publish(*mapping.fail(error.code, explain(error)))
-                    return
+                case _Answered(RequestError() as error):
+                    return await turn.publish(*mapping.fail(error.code, explain(error)))
+                case _Answered(dict(response)):
+                    return await turn.publish(*mapping.finish(response))
                 case _Asked(params):
                     call, events = mapping.asks(params["toolCall"])
                     await turn.publish(*events)
-                    deciding = self._spawn(self._decide(turn, call, item))
-                    # The agent withdraws a request by cancelling it.
-                    item.outcome.add_done_callback(lambda _, task=deciding: task.cancel())  # type: ignore[misc]
+                    self._spawn(self._decide(turn, call, item))
                 case dict():
                     await turn.publish(*mapping.map(item))
                     await self._police(turn, mapping)
                     if may_be_over and item.get("cost"):
                         break
-        await turn.publish(*mapping.finish({}))
+        return await turn.publish(*mapping.finish({}))
 
     async def _decide(self, turn: Turn, call: Call, asked: _Asked) -> None:
+        deciding = asyncio.current_task()
+        assert deciding
+        # The agent withdraws a request by cancelling it.
+        asked.outcome.add_done_callback(lambda _: deciding.cancel())
         outcome = _CANCELLED
         try:
             answer = await permit_call(
@@ -210,11 +221,10 @@ class AcpAgent(Agent):
         if not self._can_ask and turn.permission_mode != "allow-all":
             raise TurnFailed(TypedError("unsupported", CANNOT_ASK))
 
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        return task
 
 
 def _starts_answer(item: _Item) -> bool:

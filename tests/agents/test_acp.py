@@ -1,0 +1,113 @@
+"""What ACP leaves to each agent. The contract suite has the real claude-agent-acp at its best behaviour."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.agents.harness import Runner, having, outline, said
+from tests.agents.refusals import refusal_to_start
+from tests.agents.scripted_model import Call
+from tests.agents.setups import Launch, Setup, acp
+
+PLAIN_AGENT = shlex.join(
+    [sys.executable, "-S", str(Path(__file__).parent / "programs" / "plain_acp_agent.py")]
+)
+
+
+def plain_agent(*options):
+    return Setup("plain", lambda *_: Launch(["--backend", "acp", "--command", PLAIN_AGENT, *options]))
+
+
+@pytest.fixture(scope="module")
+def runner(server, model, tmp_path_factory):
+    with Runner(plain_agent("--asking-mode", "any"), server, model, tmp_path_factory.mktemp("acp")) as runner:
+        yield runner
+
+
+def test_a_loaded_history_is_not_logged_again(runner):
+    session = runner.session()
+    session.ask("one")
+    [error] = having("error", session.ask("crash"))
+    assert (error["errorCode"], error["errorOriginal"]) == ("agent_crashed", "Out of luck.")
+    messages = session.ask("two")
+
+    assert said(messages) == ["You said one", "You said two"]
+    assert having("info", messages) == []
+
+
+def test_a_conversation_that_the_agent_has_lost_goes_on_from_the_transcript(runner):
+    session = runner.session()
+    session.ask("heron")
+    session.ask("crash")
+    (session.folder / session.snapshot()["session"]["sdkSessionId"]).unlink()
+
+    assert "assistant: You said heron" in said(session.ask("two"))[-1]
+
+
+def test_always_allow_stays_with_the_session_so_that_the_agent_keeps_asking(runner):
+    session = runner.session()
+    session.send("ask")
+    assert session.answer(alwaysAllow=True)["rule"] == "edit(notes)"
+    session.finished()
+
+    assert [card["toolResult"] for card in having("tool", session.ask("ask"))] == ["allow_once"] * 2
+
+
+@pytest.mark.parametrize(("mode", "errors"), [("safe", ["error: unsupported"]), ("allow-all", [])])
+def test_an_agent_that_edits_unasked_is_stopped(runner, mode, errors):
+    messages = runner.session(permissionMode=mode).ask("overstep")
+
+    assert outline(messages)[1:] == ["tool: edit completed", *errors]
+
+
+def test_a_plan_is_shown_and_an_unknown_update_is_passed_over(runner):
+    _, card = runner.session().ask("plan")
+
+    assert (card["toolStatus"], card["toolResult"]) == ("completed", "[ ] Rest")
+
+
+def test_an_answer_after_the_response_gets_a_turn_of_its_own(runner):
+    session = runner.session()
+    session.send("later")
+    session.until(lambda now: len(said(now["messages"])) == 2)
+    first, second = having("assistant", session.finished())
+
+    assert (first["content"], second["content"]) == ("You said later", "One more thing.")
+    assert first["turnId"] != second["turnId"]
+
+
+def test_an_agent_not_known_to_ask_runs_only_allow_all_and_a_stall_ends_its_turn(server, model, tmp_path):
+    with Runner(plain_agent("--stall-seconds", "2"), server, model, tmp_path) as runner:
+        assert runner.capabilities["permissionModes"] == ["allow-all"]
+        assert "steer" not in runner.capabilities
+        assert outline(runner.session().ask("one")) == ["user: one", "error: unsupported"]
+
+        stalled = runner.session(permissionMode="allow-all").ask("stall")
+        assert outline(having("error", stalled)) == ["error: agent_stalled"]
+
+
+def test_claude_is_kept_from_the_data_folder_whatever_its_settings_allow(server, model, tmp_path):
+    with Runner(acp.SETUPS[0], server, model, tmp_path) as runner:
+        secret = runner.data_folder / "secret"
+        secret.write_text("hush")
+        calls = [Call("read", path=secret), Call("write", path=secret.with_name("new"), content="new")]
+        prompt = model.script(calls, [Call("bash", command="env")], "Done.")
+        read, write, shell = having("tool", runner.session(permissionMode="allow-all").ask(prompt))
+
+    assert [card["toolStatus"] for card in (read, write, shell)] == ["error", "error", "completed"]
+    assert list(runner.data_folder.iterdir()) == [secret]
+    assert runner.user.token not in shell["toolResult"]
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ([], "--command"),
+        (["--command", "no-such-agent"], "not on PATH"),
+        (["--command", "true"], "no ACP session"),
+    ],
+)
+def test_a_missing_or_wrong_program_gets_one_line(server, tmp_path, options, advice):
+    assert advice in refusal_to_start(server, tmp_path, "--backend", "acp", *options)
