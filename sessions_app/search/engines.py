@@ -1,0 +1,49 @@
+"""What differs between SQLite's FTS5 and PostgreSQL's GIN. Each follows the passages table by itself."""
+
+import time
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models.expressions import RawSQL
+
+from events_app import sql
+from sessions_app.search.words import Term
+
+_LOCK_SPACE = 0x73656172
+_PAGES_PER_MERGE = 200
+
+
+def passages_with(terms: list[Term]) -> RawSQL:
+    """The ids of the passages that have the terms' words."""
+    words = sorted({word for term in terms for word in term.words})
+    prefixes = [term.prefix for term in terms if term.prefix]
+    if sql.is_postgres():
+        query = " & ".join([*_each("'{}'", words), *_each("'{}':*", prefixes)])
+        return RawSQL("SELECT * FROM search_passages_with(%s::tsquery)", [query])
+    query = " ".join([*_each('"{}"', words), *_each('"{}"*', prefixes)])
+    return RawSQL("SELECT rowid FROM search_words WHERE search_words MATCH %s", [query])
+
+
+def lock(session_id: str) -> None:
+    """One transaction at a time changes a session's passages. Appends do not wait for this lock."""
+    if sql.is_postgres():
+        sql.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", _LOCK_SPACE, session_id)
+
+
+def drop_deleted_words() -> None:
+    """FTS5 only marks a row deleted, until its segments are merged into one. This merges them in steps."""
+    pages = -_PAGES_PER_MERGE  # A negative number starts the merge of everything.
+    while not sql.is_postgres():
+        started = time.monotonic()
+        with transaction.atomic():
+            [(before,)] = sql.fetch("SELECT total_changes()")
+            sql.execute("INSERT INTO search_words (search_words, rank) VALUES ('merge', %s)", pages)
+            [(after,)] = sql.fetch("SELECT total_changes()")
+        if after - before < 2:
+            return
+        pages = _PAGES_PER_MERGE
+        time.sleep(time.monotonic() - started)  # SQLite has no queue: a waiting writer needs a gap.
+
+
+def _each(form: str, words: Iterable[str]) -> list[str]:
+    return [form.format(word) for word in words]

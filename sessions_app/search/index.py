@@ -1,0 +1,160 @@
+"""Keeping a session's passages true to its messages. All but `purge` join the caller's transaction."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from django.db import transaction
+from django.db.models import Max
+
+from events_app import log, sql
+from events_app.types.limits import KIB
+from events_app.types.messages import Message
+from sessions_app.search import engines, passages
+from sessions_app.search.models import WAITING, Passage, Progress, Residue
+from sessions_app.store import reading
+from sessions_app.store.records import StoredRecords
+from sessions_app.store.rows import MESSAGES, decode_message
+
+PASSAGES, PROGRESS = (model._meta.db_table for model in (Passage, Progress))
+
+STEP_BYTES = 256 * KIB
+
+_CHANGE_QUEUE = ("user_message", "queued_message_cancelled")
+_CHANGE_TEXT = (
+    *("tool_start", "tool_result", "task_backgrounded", "shell_backgrounded"),
+    *("task_completed", "shell_killed", "message_added", "message_redacted"),
+)
+
+
+class _Placed(msgspec.Struct):
+    position: int | None = None
+
+
+class _Change(_Placed):
+    message: _Placed | None = None
+
+
+class _Event(msgspec.Struct):
+    """Only what says which message an event changes."""
+
+    payload: _Change
+
+
+_decode_event = msgspec.json.Decoder(_Event).decode
+
+
+def advance(session_id: str) -> bool:
+    """Indexes the next part of what the session has logged. Returns whether that was all."""
+    engines.lock(session_id)
+    found = sql.fetch(
+        f"SELECT s.head_seq, COALESCE(p.seq, 0) FROM {log.STREAMS} s"
+        f" LEFT JOIN {PROGRESS} p ON p.session_id = s.id WHERE s.id = %s",
+        session_id,
+    )
+    if not found or found[0][0] <= found[0][1]:
+        return True
+    [(head, done)] = found
+    new = reading.page(session_id, done, budget=STEP_BYTES)
+    reached = min(head, new.next_position or head)
+
+    rewritten = -1
+    for position in sorted(_changed(session_id, done, reached)):
+        if position > rewritten:
+            rewritten = _rewrite(session_id, position)
+    if fresh := [one for one in map(decode_message, new.bodies) if (one.position or 0) <= reached]:
+        _append(session_id, fresh)
+    sql.execute(
+        f"INSERT INTO {PROGRESS} (session_id, seq) VALUES (%s, %s)"
+        " ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq",
+        session_id,
+        reached,
+    )
+    return reached == head
+
+
+@transaction.atomic
+def erase_message(session_id: str, message_id: str) -> None:
+    """It does not matter whether the message's row has been changed yet. `purge` must follow the commit."""
+    engines.lock(session_id)
+    # The index may not know yet that the message has left the queue.
+    _rewrite(session_id, WAITING, without=message_id)
+    message = StoredRecords(session_id).message(message_id)
+    indexed = Progress.objects.filter(session_id=session_id)
+    if message and message.position and indexed.filter(seq__gte=message.position).exists():
+        _rewrite(session_id, message.position, without=message_id)
+    Residue.objects.create()
+
+
+@transaction.atomic
+def erase_session(session_id: str) -> None:
+    """If the session goes on to exist, it is indexed anew. `purge` must follow the commit."""
+    engines.lock(session_id)
+    Passage.objects.filter(session_id=session_id).delete()
+    Progress.objects.filter(session_id=session_id).delete()
+    Residue.objects.create()
+
+
+def purge() -> None:
+    """Takes erased words out of the index's own pages. It costs as much for one erasure as for many."""
+    if newest := Residue.objects.aggregate(newest=Max("pk"))["newest"]:
+        engines.drop_deleted_words()
+        Residue.objects.filter(pk__lte=newest).delete()
+
+
+def _changed(session_id: str, done: int, reached: int) -> set[int]:
+    """The positions, already indexed, whose messages these events have changed."""
+    if not done:
+        return {WAITING}
+    listing, types = sql.among(_CHANGE_QUEUE + _CHANGE_TEXT)
+    events = sql.fetch(
+        f"SELECT type, body FROM {log.EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s AND type IN {listing}",
+        *(session_id, done, reached, types),
+    )
+    changed = set()
+    for kind, body in events:
+        change = _Change() if kind in _CHANGE_QUEUE else _decode_event(body).payload
+        changed.add((change.message or change).position or WAITING)
+    return {position for position in changed if position <= done}
+
+
+def _rewrite(session_id: str, position: int, without: str | None = None) -> int:
+    """Makes the passage at that position anew. Returns the position at which it ends."""
+    following = sql.fetch(
+        f'SELECT "first", "last" FROM {PASSAGES} WHERE session_id = %s AND "last" >= %s ORDER BY "last" LIMIT 1',
+        *(session_id, position),
+    )
+    first, last = following[0] if following and following[0][0] <= position else (position, position)
+    _replace(session_id, last, (one for one in _messages(session_id, first, last) if one.id != without))
+    return last
+
+
+def _append(session_id: str, fresh: list[Message]) -> None:
+    """The last passage is filled up first, unless it is nearly full."""
+    tail = sql.fetch(
+        f'SELECT "first", "last", LENGTH(text) FROM {PASSAGES}'
+        ' WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT 1',
+        *(session_id, WAITING),
+    )
+    if tail and tail[0][2] < passages.PASSAGE_CHARS * 3 // 4:
+        [(first, last, _)] = tail
+        _replace(session_id, last, [*_messages(session_id, first, last), *fresh])
+    else:
+        _store(session_id, fresh)
+
+
+def _replace(session_id: str, last: int, messages: Iterable[Message]) -> None:
+    sql.execute(f'DELETE FROM {PASSAGES} WHERE session_id = %s AND "last" = %s', session_id, last)
+    _store(session_id, messages)
+
+
+def _store(session_id: str, messages: Iterable[Message]) -> None:
+    sql.insert(PASSAGES, list(passages.cut(session_id, messages)))
+
+
+def _messages(session_id: str, first: int, last: int) -> Iterator[Message]:
+    bodies = f"SELECT body FROM {MESSAGES} WHERE session_id = %s AND position"
+    if first == WAITING:
+        found = sql.fetch(f"{bodies} IS NULL ORDER BY id", session_id)
+    else:
+        found = sql.fetch(f"{bodies} BETWEEN %s AND %s ORDER BY position", session_id, first, last)
+    return (decode_message(body) for (body,) in found)

@@ -1,0 +1,65 @@
+"""Cutting a transcript into passages."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from events_app.types.limits import KIB, MAX_NAME_CHARS
+from events_app.types.messages import Message
+from sessions_app.search.models import WAITING
+from sessions_app.search.words import fold, searchable, words_of
+
+# Larger ones make a smaller index, but each new message rewrites the last.
+PASSAGE_CHARS = 16 * KIB
+# A long message is cut into pieces, which overlap by the longest query. PostgreSQL limits a row's words.
+PIECE_CHARS = 32 * KIB
+
+
+class PassageRow(msgspec.Struct, gc=False):
+    session_id: str
+    first: int
+    last: int
+    timestamp: int
+    message_ids: str
+    text: str
+    words: str
+
+
+class _Line(NamedTuple):
+    message: Message
+    text: str
+
+
+def cut(session_id: str, messages: Iterable[Message]) -> Iterator[PassageRow]:
+    """Passages never share a message, unless it is a long one, whose pieces each have their own."""
+    lines: list[_Line] = []
+    size = 0
+    for message in messages:
+        text = searchable(message)
+        if lines and size + len(text) > PASSAGE_CHARS:
+            yield _passage(session_id, lines)
+            lines, size = [], 0
+        if len(text) > PASSAGE_CHARS:
+            for start in range(0, len(text), PIECE_CHARS):
+                yield _passage(
+                    session_id, [_Line(message, text[start : start + PIECE_CHARS + MAX_NAME_CHARS])]
+                )
+        elif text:
+            lines.append(_Line(message, text))
+            size += len(text)
+    if lines:
+        yield _passage(session_id, lines)
+
+
+def _passage(session_id: str, lines: list[_Line]) -> PassageRow:
+    text = "\n".join(line.text for line in lines)
+    return PassageRow(
+        session_id=session_id,
+        first=lines[0].message.position or WAITING,
+        last=lines[-1].message.position or WAITING,
+        timestamp=lines[-1].message.timestamp,
+        message_ids=msgspec.json.encode([line.message.id for line in lines]).decode(),
+        text=fold(text),
+        words=" ".join(words_of(text)),
+    )

@@ -1,0 +1,192 @@
+import pytest
+from django.db import connection, transaction
+
+from sessions_app.models import Session
+from sessions_app.search import index, indexer
+from sessions_app.search.finding import matching
+from sessions_app.search.models import Passage, Progress
+from tests.support.programs import wait_until
+
+pytestmark = pytest.mark.both_databases
+
+TEXTS = [
+    "请修复redis连接超时",
+    "Raised ReadTimeoutError in C++ at 100% load",
+    "100 items; a=>b and it's max_age in C:\\Users\\me 🎉",
+    'max age, "quoted" NEAR(x) concatenate',
+    "ÜBER die Straße\nzum Cafe\u0301",
+]
+
+
+def text(content):
+    return {"type": "text_complete", "text": content}
+
+
+def indexed(session):
+    """Waits for the server's own indexer."""
+    head = session.current()["headSeq"]
+    wait_until(Progress.objects.filter(session_id=session.id, seq=head).exists, "the index")
+    return session
+
+
+def search(user, query, **params):
+    return user.get_all("/api/search/", q=query, **params)
+
+
+def marked(hit):
+    return [hit["snippet"][start:end] for start, end in hit["matches"]]
+
+
+def filtered(session, query):
+    return matching(Session.objects.filter(pk=session.id), query).exists()
+
+
+@pytest.fixture(scope="module")
+def sample(server):
+    session = server.user().new_session(name="Élan déploiement")
+    session.start_turn()
+    session.publish(*map(text, TEXTS))
+    return indexed(session)
+
+
+@pytest.mark.parametrize(
+    ("query", "marks"),
+    [
+        *(
+            (word, [word])
+            for word in ["超时", "redis", "超", "redis连接", "复redis", "连接超时", "100%", "=>", "🎉"]
+        ),
+        *(
+            (word, [word])
+            for word in ["C++", "max_age", "it's", "C:\\Users", "NEAR(x)", "%", "_", "\\Users\\"]
+        ),
+        ("REDIS 超时", ["redis", "超时"]),
+        ("timeout", ["Timeout"]),
+        ("readtime", ["ReadTime"]),
+        ('"max age"', ["max age"]),
+        ('über "straße zum café"', ["ÜBER", "Straße zum Café"]),
+        ("élan DÉPLOI", ["Élan", "déploi"]),
+    ],
+)
+def test_a_query_is_literal_in_any_case_and_script(sample, query, marks):
+    assert [marked(hit) for hit in search(sample.user, query)] == [marks]
+    assert filtered(sample, query)
+
+
+@pytest.mark.parametrize(
+    "query", ["超连", "连接修复", "cat", "max-age", "10%", "redis OR x", "red*", "\0", "role"]
+)
+def test_what_is_not_there_is_not_found(sample, query):
+    assert search(sample.user, query) == []
+    assert not filtered(sample, query)
+
+
+def test_a_hit_has_all_words_in_one_message_and_a_session_anywhere(sample):
+    assert search(sample.user, "redis concatenate") == []
+    assert filtered(sample, "redis concatenate élan")
+
+
+def test_only_members_find_a_session(sample, user):
+    assert search(user, "redis") == search(user, "déploiement") == []
+    params = {"q": "redis", "workspaceId": sample["workspaceId"]}
+    assert user.http.get("/api/search/", params=params).status_code == 404
+
+    user.join(sample["workspaceId"], "viewer")
+    [hit] = search(user, "redis")
+
+    first = sample.messages[0]
+    assert (hit["sessionId"], hit["sessionName"]) == (sample.id, sample["name"])
+    assert (hit["messageId"], hit["position"], hit["role"]) == (first["id"], first["position"], "assistant")
+    assert search(user, "redis", workspaceId=user.get_all("/api/workspaces/")[0]["id"]) == []
+
+
+def test_a_waiting_message_is_found_as_it_now_is(user):
+    session = user.new_session(name="Queue")
+    message_id = session.send("first wording")["messageId"]
+    indexed(session)
+    assert [hit.get("position") for hit in search(user, "wording")] == [None]
+
+    session.command("editQueued", messageId=message_id, text="second wording")
+    session.start_turn()
+
+    assert not filtered(indexed(session), "first")
+    assert [hit["position"] for hit in search(user, "wording")] == [session.messages[0]["position"]]
+
+
+def test_a_late_result_a_long_message_and_many_pages(user):
+    session = user.new_session(name="Long")
+    session.start_turn()
+    call = {"toolUseId": "call", "toolName": "Bash"}
+    session.publish({"type": "tool_start", **call, "input": {"command": 'grep "a\\b" src'}})
+    session.publish(*(text(f"number {number} " + "filler " * 1_000) for number in range(45)))
+    indexed(session)
+    dense = "".join(chr(0x4E00 + number * number % 20_011) for number in range(100_000))
+    session.publish({"type": "tool_result", **call, "result": "nothing matched"}, text(f"{dense} needle"))
+    indexed(session)
+
+    assert [marked(hit) for hit in search(user, "a\\b matched")] == [["a\\b", "matched"]]
+    assert [marked(hit) for hit in search(user, "needle")] == [["needle"]]
+    assert [hit["snippet"].split()[1] for hit in search(user, "number")] == [
+        str(n) for n in range(44, -1, -1)
+    ]
+
+
+def test_messages_that_come_one_by_one_share_a_passage(user):
+    session = user.new_session()
+    session.start_turn()
+    for number in range(5):
+        session.publish(text(f"step {number}"))
+        indexer.catch_up()
+
+    assert len(search(user, "step")) == 5
+    assert Passage.objects.filter(session_id=session.id).count() == 1
+
+
+def test_what_was_written_with_no_indexer_is_caught_up_by_two_at_once(make_server):
+    server = make_server().start()
+    user = server.user()
+    session = user.new_session()
+    session.start_turn()
+    session.publish(*(text(f"entry {number} " + "filler " * 300) for number in range(300)))
+    server.kill()
+
+    server.start()
+    make_server(beside=server).start()
+
+    wait_until(lambda: search(user, '"entry 299"'), "the index")
+    assert len(search(user, "entry", limit=100)) == 300
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_erased_words_leave_the_index_and_its_pages(user, whole):
+    session = user.new_session(name="Secret")
+    session.start_turn()
+    # The index stores only the part of a word that differs from the one before it.
+    session.publish(text("harmless"), text("the key is zq7xylophone9secret"))
+    indexer.catch_up()
+    session.publish(text("afterwards"))
+    indexer.catch_up()
+    assert filtered(session, "zq7xylophone9secret")
+    assert pages_with(b"xylophone9") or connection.vendor != "sqlite"
+
+    if whole:
+        user.http.delete(session.path)
+    else:
+        message_id = session.messages[1]["id"]
+        with transaction.atomic():
+            index.erase_message(session.id, message_id)
+    index.purge()
+
+    assert search(user, "zq7xylophone9secret") == []
+    assert not Passage.objects.filter(text__contains="xylophone9").exists()
+    assert not pages_with(b"xylophone9")
+    assert len(search(user, "harmless") + search(user, "afterwards")) == (0 if whole else 2)
+    user.http.delete(session.path)
+
+
+def pages_with(needle):
+    if connection.vendor != "sqlite":
+        return 0
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT block FROM search_words_data UNION ALL SELECT term FROM search_words_idx")
+        return sum(needle in block for (block,) in cursor.fetchall())
