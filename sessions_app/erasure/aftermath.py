@@ -1,0 +1,47 @@
+"""Erased text must also leave the copies that other apps keep, and SQLite's write-ahead log."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+from django.db import connection, transaction
+from django.db.models import Max
+from django.dispatch import Signal
+
+from events_app import sql
+from events_app.database import in_thread
+from events_app.models import Erasure
+
+# Sent inside the erasing transaction, with `session_id` and `message_ids`. Those are None for a deletion.
+erased = Signal()
+
+SWEEP_SECONDS = 5
+# Writers wait while a checkpoint waits for readers, so a long reader (a backup) is not waited for.
+_PATIENCE_SECONDS = 1
+
+
+def announce(session_id: str, message_ids: set[str] | None) -> None:
+    erased.send(None, session_id=session_id, message_ids=message_ids)
+    # Once is enough for a transaction that erases from many sessions.
+    if all(hook is not empty_wal for _, hook, _ in connection.run_on_commit):
+        transaction.on_commit(empty_wal, robust=True)
+
+
+def empty_wal() -> bool:
+    """Returns whether it could. Free pages need no sweep: `secure_delete` has zeroed them."""
+    if sql.is_postgres():
+        return True
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=_PATIENCE_SECONDS)) as database:
+        database.execute("PRAGMA checkpoint_fullfsync=ON")
+        was_busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not was_busy
+
+
+async def sweep_forever() -> None:
+    """Makes up for a sweep that a reader or a crash has prevented."""
+    swept = None
+    while not sql.is_postgres():
+        latest = await in_thread(lambda: Erasure.objects.aggregate(latest=Max("pk"))["latest"])
+        if latest != swept and await in_thread(empty_wal):
+            swept = latest
+        await asyncio.sleep(SWEEP_SECONDS)

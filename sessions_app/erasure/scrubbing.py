@@ -1,0 +1,195 @@
+"""What remains of messages and events once their text is erased. Ids, places, times and outcomes stay."""
+
+import re
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from events_app.types import session_events as events
+from events_app.types.messages import Message
+from events_app.types.requests import Request
+from events_app.types.session_events import Envelope, SessionEvent
+from events_app.types.sessions import NameSource
+from sessions_app.rules.fold import PREVIEW_CHARS
+from sessions_app.rules.titles import title_from
+
+REDACTED = "[redacted]"
+
+# Events that can quote a message without naming it.
+QUOTING = (
+    events.SessionCreated
+    | events.NameChanged
+    | events.TitleGenerated
+    | events.MessageRedacted
+    | events.SourceActivated
+    | events.PermissionRequest
+    | events.RequestResolved
+)
+
+# As keys, tokens and addresses are: long, and not only of letters.
+_TELLTALE_WORD = re.compile(r"(?=[a-z]*[\d_@./+=-])[\w@./+=-]{12,}", re.ASCII | re.IGNORECASE)
+
+
+def scrubbed(message: Message) -> Message:
+    return replace(
+        message,
+        is_redacted=True,
+        content="" if message.role == "tool" else REDACTED,
+        annotations=[],
+        attachments=[],
+        tool_input=None if message.tool_input is None else {},
+        input_blob=None,
+        tool_result=None if message.tool_result is None else REDACTED,
+        blob=None,
+        tool_intent=None,
+        tool_display_name=None,
+        tool_display_meta=None,
+        resolution=message.resolution and replace(message.resolution, reason=None, answers=None),
+        plan_path=None,
+        error_title=None,
+        error_details=None,
+        error_original=None,
+        error_actions=None,
+    )
+
+
+def subject_of(event: SessionEvent) -> str | None:
+    """The id of the message that an event is about."""
+    message = getattr(event, "message", None)
+    return message.id if isinstance(message, Message) else getattr(event, "message_id", None)
+
+
+class Scrubber:
+    """Erases some messages from one session's events, which it must be given in order."""
+
+    def __init__(self, messages: Iterable[Message], history: list[Envelope]) -> None:
+        """`messages` are as they now stand, and `history` is all the events about them."""
+        self._messages = {message.id: message for message in messages}
+        self._first_seq = min(envelope.seq or 0 for envelope in history)
+        carried = (getattr(envelope.payload, "message", None) for envelope in history)
+        versions = [*self._messages.values(), *(one for one in carried if isinstance(one, Message))]
+        self._texts = {version.content for version in versions} - {"", REDACTED}
+        file_names = {attachment.name for version in versions for attachment in version.attachments}
+        self._titles = set(map(title_from, self._texts | file_names))
+        self._everything = msgspec.json.encode([envelope.payload for envelope in history]).decode()
+        self._was_redacted = all(message.is_redacted for message in self._messages.values())
+        # The session's name, as of the last event given.
+        self.name = ""
+        self.requests: dict[str, Request] = {}
+
+    def scrub(self, envelope: Envelope) -> Envelope:
+        event = envelope.payload
+        if subject_of(event) in self._messages:
+            event = self._about_erased(event)
+        return replace(envelope, payload=self._quoting(event, envelope.seq or 0))
+
+    def preview(self, preview: str | None) -> str | None:
+        return REDACTED if any(text[:PREVIEW_CHARS] == preview for text in self._texts) else preview
+
+    def _about_erased(self, event: SessionEvent) -> SessionEvent:
+        match event:
+            case events.UserMessage() | events.MessageAdded() | events.Interrupted():
+                return replace(event, message=scrubbed(event.message))
+            case events.AuthRequest() | events.PlanSubmitted():
+                return replace(event, message=scrubbed(event.message), request=self._request(event.request))
+            case events.PermissionRequest():
+                return replace(event, request=self._request(event.request))
+            case events.RequestResolved():
+                return replace(event, reason=None, answers=None)
+            case events.Completion():
+                return replace(event, text=REDACTED)
+            case events.ToolStart():
+                return replace(
+                    event,
+                    tool_input={},
+                    input_blob=None,
+                    tool_intent=None,
+                    tool_display_name=None,
+                    tool_display_meta=None,
+                )
+            case events.ToolResult() | events.ShellKilled():
+                return replace(event, result=REDACTED, blob=None)
+            case events.TaskCompleted():
+                return replace(event, result=REDACTED, blob=None, summary=None, output_file=None)
+            case events.TaskBackgrounded():
+                return replace(event, intent=None)
+            case events.ShellBackgrounded():
+                return replace(event, intent=None, command=None)
+            case events.Info():
+                return replace(event, message=REDACTED)
+            case events.Error() | events.WorkingDirectoryError():
+                return replace(event, error=REDACTED)
+            case events.TypedErrorReport(error=error):
+                bare = replace(
+                    error, message=REDACTED, title=None, details=None, original_error=None, actions=None
+                )
+                return replace(event, error=bare)
+            case events.MessageAnnotationsUpdated():
+                return replace(event, annotations=[])
+            case _:
+                return event
+
+    def _quoting(self, event: SessionEvent, seq: int) -> SessionEvent:
+        match event:
+            case events.SessionCreated(session=session):
+                # An imported session is born with a name that was made after its messages.
+                name = self._named(session.name, session.name_source, is_later=True)
+                return replace(
+                    event, session=replace(session, name=name, preview=self.preview(session.preview))
+                )
+            case events.NameChanged():
+                return replace(event, name=self._named(event.name, "user", seq > self._first_seq))
+            case events.TitleGenerated():
+                return replace(event, title=self._named(event.title, event.source, seq > self._first_seq))
+            case events.MessageRedacted():
+                return replace(event, name=self.name, preview=self.preview(event.preview))
+            case events.SourceActivated(original_message=str(prompt)):
+                quotes = any(text in prompt for text in self._texts)
+                return replace(event, original_message=None) if quotes else event
+            case events.PermissionRequest(message_id=None) if self._may_be_about_erased(event.request):
+                return replace(event, request=self._request(event.request))
+            case events.RequestResolved(message_id=None) if event.request_id in self.requests:
+                return replace(event, reason=None, answers=None)
+            case _:
+                return event
+
+    def _named(self, name: str, source: NameSource | None, is_later: bool) -> str:
+        """A name that may come from the erased text gives way to the one before it."""
+        # Nobody can tell what a model has put into a title, once it could see the message.
+        is_suspect = source == "generated" and is_later and not self._was_redacted
+        is_excerpt = source != "user" and name in self._titles
+        if not (
+            is_suspect or is_excerpt or any(word in self._everything for word in _TELLTALE_WORD.findall(name))
+        ):
+            self.name = name
+        return self.name
+
+    def _may_be_about_erased(self, request: Request) -> bool:
+        """For a request that came before its call, after it, or without the call's id."""
+        return any(
+            message.turn_id == request.turn_id
+            and (
+                message.tool_use_id == request.tool_use_id
+                if request.tool_use_id
+                else message.tool_name == request.tool_name
+            )
+            for message in self._messages.values()
+        )
+
+    def _request(self, request: Request) -> Request:
+        self.requests[request.request_id] = request
+        return Request(
+            request.request_id,
+            request.kind,
+            request.session_id,
+            request.turn_id,
+            request.created_at,
+            request.expires_at,
+            request.parent_tool_use_id,
+            description=REDACTED,
+            type=request.type,
+            tool_name=request.tool_name,
+            tool_use_id=request.tool_use_id,
+            plan=request.plan and REDACTED,
+        )

@@ -1,0 +1,73 @@
+"""Rewrites what differs from the log. Drafts, leases and read marks are no fold of it, and are kept."""
+
+from functools import partial
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+from django.dispatch import Signal
+
+from events_app import log, sql
+from events_app.clock import now_ms
+from events_app.delivery.hub import hub
+from events_app.models import DraftPiece
+from sessions_app.models import Message, UsageRecord
+from sessions_app.repair.replay import Replay, replayed
+from sessions_app.repair.verifying import Comparison, compare
+from sessions_app.rules import turns
+from sessions_app.rules.decide import Perform
+from sessions_app.rules.decision import Decision
+from sessions_app.store import rows, topics
+from sessions_app.store.writing import write
+
+# Sent inside the transaction, with `session_id`, when a session's projections have been changed.
+rebuilt = Signal()
+
+
+@transaction.atomic
+def rebuild(session_id: str, actor: str) -> list[str]:
+    """Returns the differences that it has mended. Raises `BrokenLog`, and then changes nothing."""
+    log.streams([session_id], lock=True)
+    with replayed(session_id) as replay:
+        comparison = compare(replay)
+        if not comparison.differences:
+            return []
+        _store_head(comparison)
+        _store_messages(replay, comparison.differing_messages)
+        if comparison.usage_differs:
+            UsageRecord.objects.filter(session_id=session_id).delete()
+            sql.insert(rows.USAGE, replay.usage)
+    write(session_id, actor, Perform(_end_leaseless_turns))
+    rebuilt.send(None, session_id=session_id)
+    workspace = topics.workspace(comparison.state.session.workspace_id)
+    transaction.on_commit(partial(hub.wake, workspace, session_id))
+    return comparison.differences
+
+
+def _store_head(comparison: Comparison) -> None:
+    state, session = comparison.state, comparison.state.session
+    revision = comparison.stream.revision + 1 if comparison.stream else 1
+    due_at = turns.next_deadline(state, round(settings.CRAFT_LEASE_SECONDS * 1000))
+    head = log.StreamRow(session.id, session.head_seq, revision, due_at, msgspec.json.encode(state).decode())
+    log.append([head], [], [])
+    sql.insert(rows.SESSIONS, [rows.session_row(state, now_ms())], replace_on=["id"])
+    DraftPiece.objects.filter(stream_id=session.id).exclude(message_id__in=state.texts).delete()
+
+
+def _store_messages(replay: Replay, message_ids: list[str]) -> None:
+    for message_id in message_ids:
+        if message := replay.message(message_id):
+            row = rows.message_row(replay.session_id, message)
+            sql.insert(rows.MESSAGES, [row], replace_on=["session_id", "message_id"])
+        else:
+            Message.objects.filter(session_id=replay.session_id, message_id=message_id).delete()
+
+
+def _end_leaseless_turns(decision: Decision) -> None:
+    """With an unreadable state the leases are lost, and a turn without one would never end."""
+    state = decision.state
+    busy = {call.turn_id for call in state.calls.values() if call.turn_id}
+    if state.turn:
+        busy.add(state.turn.id)
+    for turn_id in sorted(busy - {publisher.turn_id for publisher in state.publishers.values()}):
+        turns.abandon(decision, turn_id)

@@ -1,0 +1,125 @@
+"""Compares one session's projections with its log. What it reports holds ids, never text."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import asdict, astuple, replace
+
+from events_app import log, sql
+from events_app.log import StreamRow
+from events_app.models import Event, Stream
+from events_app.types.refusals import Refusal
+from sessions_app.models import Blob, Message, Session, UsageRecord
+from sessions_app.repair.replay import ROWS_AT_ONCE, BrokenLog, Replay, replayed
+from sessions_app.rules.state import OpenText, Publisher, SessionState
+from sessions_app.store import rows
+
+_IDS_SHOWN = 5
+
+
+class Unlogged(msgspec.Struct):
+    """The part of a state that is no fold of the log."""
+
+    texts: dict[str, OpenText] = {}
+    texts_opened: int = 0
+    publishers: dict[int, Publisher] = {}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    stream: StreamRow | None
+    # The fold, with whatever the stored state has beyond it.
+    state: SessionState
+    state_differs: bool
+    row_differs: bool
+    usage_differs: bool
+    differing_messages: list[str]
+    # What no rebuild can mend.
+    damage: list[str]
+
+    @property
+    def differences(self) -> list[str]:
+        found = {
+            "the state differs from the log": self.state_differs,
+            "the session's row differs from the log": self.row_differs,
+            "the usage records differ from the log": self.usage_differs,
+            f"messages differ from the log: {_some(self.differing_messages)}": self.differing_messages,
+        }
+        return [description for description, holds in found.items() if holds]
+
+
+def chosen_sessions(named: list[str]) -> list[str]:
+    """The named sessions, or else all."""
+    found = _stored_ids(named)
+    if unknown := sorted(set(named) - found):
+        raise Refusal("not_found", f"There is no such session: {_some(unknown)}.")
+    return sorted(found)
+
+
+def _stored_ids(among: list[str]) -> set[str]:
+    """Also of sessions of which only a part is left."""
+    found: set[str] = set()
+    for model, column in ((Stream, "pk"), (Session, "pk"), (Event, "stream_id")):
+        stored = model.objects.filter(**{f"{column}__in": among} if among else {})
+        found.update(stored.values_list(column, flat=True).distinct())
+    return found
+
+
+def verify(session_id: str) -> list[str]:
+    """What is wrong, if anything. It sees one moment and takes no lock."""
+    with sql.consistent_read():
+        try:
+            with replayed(session_id) as replay:
+                comparison = compare(replay)
+        except BrokenLog as broken:
+            # It may only have been deleted since it was listed.
+            return [str(broken)] if _stored_ids([session_id]) else []
+    return comparison.damage + comparison.differences
+
+
+def compare(replay: Replay) -> Comparison:
+    session_id, head_seq = replay.session_id, replay.state.session.head_seq
+    stream = log.streams([session_id]).get(session_id)
+    stored, unlogged = None, Unlogged()
+    if stream:
+        with suppress(msgspec.DecodeError):
+            unlogged = msgspec.json.decode(stream.state, type=Unlogged)
+            stored = rows.decode_state(stream.state)
+    if stream and stored and stream.head_seq == stored.session.head_seq > head_seq:
+        raise BrokenLog(f"the log ends at event {head_seq}, but had reached {stream.head_seq}")
+
+    state = replace(replay.state, **asdict(unlogged))
+    row = asdict(rows.session_row(state, 0))
+    del row["id"], row["updated_at"]
+    usage = UsageRecord.objects.filter(session_id=session_id).values_list(*rows.UsageRow.__struct_fields__)
+    blobs = Blob.objects.filter(session_id=session_id).values_list("blob_id", flat=True)
+    lost_blobs = sorted(replay.blob_ids.difference(blobs))
+    return Comparison(
+        stream,
+        state,
+        state_differs=not stream or stored != state or stream.head_seq != head_seq,
+        row_differs=Session.objects.filter(pk=session_id).values(*row).first() != row,
+        usage_differs=Counter(usage) != Counter(map(astuple, replay.usage)),
+        differing_messages=_differing_messages(replay),
+        damage=replay.flaws + [f"blobs are missing: {_some(lost_blobs)}"] * bool(lost_blobs),
+    )
+
+
+def _differing_messages(replay: Replay) -> list[str]:
+    missing, differing = replay.message_ids(), []
+    stored = Message.objects.filter(session_id=replay.session_id)
+    for columns in stored.values_list(*rows.MessageRow.__struct_fields__).iterator(ROWS_AT_ONCE):
+        row = rows.MessageRow(*columns)
+        missing.discard(row.message_id)
+        message = replay.message(row.message_id)
+        if message is None or rows.message_row(replay.session_id, message) != row:
+            differing.append(row.message_id)
+    return sorted([*differing, *missing])
+
+
+def _some(ids: list[str]) -> str:
+    # An imported id may hold anything, and this goes to a terminal.
+    shown = ", ".join(map(ascii, ids[:_IDS_SHOWN]))
+    return shown if len(ids) <= _IDS_SHOWN else f"{shown} and {len(ids) - _IDS_SHOWN:,} more"
