@@ -14,10 +14,12 @@ from events_app.models import Erasure
 
 # Sent inside the erasing transaction, with `session_id` and `message_ids`. Those are None for a deletion.
 erased = Signal()
+# Sent soon after erasures, outside any transaction, for cleaning that is too slow to be part of one.
+sweeping = Signal()
 
-SWEEP_SECONDS = 5
+SWEEP_SECONDS = 2
 # Writers wait while a checkpoint waits for readers, so a long reader (a backup) is not waited for.
-_PATIENCE_SECONDS = 1
+_PATIENCE_SECONDS = 0.1
 
 
 def announce(session_id: str, message_ids: set[str] | None) -> None:
@@ -37,11 +39,17 @@ def empty_wal() -> bool:
     return not was_busy
 
 
+def sweep() -> bool:
+    """Returns whether SQLite's files are now free of all that was erased."""
+    sweeping.send(None)
+    return empty_wal()
+
+
 async def sweep_forever() -> None:
-    """Makes up for a sweep that a reader or a crash has prevented."""
+    """Also at the start, and again and again while a long reader prevents it."""
     swept = None
     while not sql.is_postgres():
         latest = await in_thread(lambda: Erasure.objects.aggregate(latest=Max("pk"))["latest"])
-        if latest != swept and await in_thread(empty_wal):
+        if latest != swept and await in_thread(sweep):
             swept = latest
         await asyncio.sleep(SWEEP_SECONDS)

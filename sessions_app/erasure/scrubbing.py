@@ -7,14 +7,12 @@ import msgspec
 from msgspec.structs import replace
 
 from events_app.types import session_events as events
-from events_app.types.messages import Message
+from events_app.types.messages import REDACTED, Message
 from events_app.types.requests import Request
 from events_app.types.session_events import Envelope, SessionEvent
 from events_app.types.sessions import NameSource
 from sessions_app.rules.fold import PREVIEW_CHARS
 from sessions_app.rules.titles import title_from
-
-REDACTED = "[redacted]"
 
 # Events that can quote a message without naming it.
 QUOTING = (

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db.models.signals import pre_delete
 
 from events_app.services import Service
 
@@ -10,7 +9,12 @@ class SearchConfig(AppConfig):
     name = "sessions_app.search"
 
     def ready(self) -> None:
-        pre_delete.connect(_erase, "sessions_app.Session")
+        from sessions_app.erasure import aftermath
+        from sessions_app.repair.rebuilding import rebuilt
+
+        aftermath.erased.connect(_erase)
+        aftermath.sweeping.connect(_purge)
+        rebuilt.connect(_erase)
 
     def services(self) -> list[Service]:
         from sessions_app.search import indexer
@@ -18,7 +22,16 @@ class SearchConfig(AppConfig):
         return [indexer.follow_forever]
 
 
-def _erase(instance: Any, **_: Any) -> None:
+def _erase(session_id: str, message_ids: set[str] | None = None, **_: Any) -> None:
     from sessions_app.search import index
 
-    index.erase_session(instance.pk)
+    if message_ids is None:
+        index.erase_session(session_id)
+    for message_id in message_ids or ():
+        index.erase_message(session_id, message_id)
+
+
+def _purge(**_: Any) -> None:
+    from sessions_app.search import index
+
+    index.purge()
