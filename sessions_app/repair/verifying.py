@@ -1,8 +1,11 @@
 """Compares one session's projections with its log. What it reports holds ids, never text."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, astuple, replace
@@ -11,8 +14,8 @@ from events_app import log, sql
 from events_app.log import StreamRow
 from events_app.models import Event, Stream
 from events_app.types.refusals import Refusal
-from sessions_app.models import Blob, Message, Session, UsageRecord
-from sessions_app.repair.replay import ROWS_AT_ONCE, BrokenLog, Replay, replayed
+from sessions_app.models import Blob, Session
+from sessions_app.repair.replay import BrokenLog, Replay, replayed
 from sessions_app.rules.state import OpenText, Publisher, SessionState
 from sessions_app.store import rows
 
@@ -91,32 +94,57 @@ def compare(replay: Replay) -> Comparison:
         raise BrokenLog(f"the log ends at event {head_seq}, but had reached {stream.head_seq}")
 
     state = replace(replay.state, **asdict(unlogged))
-    row = asdict(rows.session_row(state, 0))
-    del row["id"], row["updated_at"]
-    usage = UsageRecord.objects.filter(session_id=session_id).values_list(*rows.UsageRow.__struct_fields__)
-    blobs = Blob.objects.filter(session_id=session_id).values_list("blob_id", flat=True)
-    lost_blobs = sorted(replay.blob_ids.difference(blobs))
+    session_rows = starmap(rows.SessionRow, _select(rows.SessionRow, rows.SESSIONS, "id = %s", session_id))
+    usage = _select(rows.UsageRow, rows.USAGE, "session_id = %s", session_id)
+    lost_blobs = _lost_blobs(replay)
     return Comparison(
         stream,
         state,
         state_differs=not stream or stored != state or stream.head_seq != head_seq,
-        row_differs=Session.objects.filter(pk=session_id).values(*row).first() != row,
+        row_differs=[replace(row, updated_at=0) for row in session_rows] != [rows.session_row(state, 0)],
         usage_differs=Counter(usage) != Counter(map(astuple, replay.usage)),
         differing_messages=_differing_messages(replay),
-        damage=replay.flaws + [f"blobs are missing: {_some(lost_blobs)}"] * bool(lost_blobs),
+        damage=replay.flaws[:_IDS_SHOWN] + [f"blobs are missing: {_some(lost_blobs)}"] * bool(lost_blobs),
     )
 
 
+def _select(row: type[msgspec.Struct], table: str, condition: str, *params: str) -> list[Any]:
+    """The ORM would spend more on building these queries than a short session takes to fold."""
+    columns = ", ".join(f'"{field}"' for field in row.__struct_fields__)
+    return sql.fetch(f"SELECT {columns} FROM {table} WHERE {condition}", *params)
+
+
+def _lost_blobs(replay: Replay) -> list[str]:
+    if not replay.blob_ids:
+        return []
+    stored = Blob.objects.filter(session_id=replay.session_id).values_list("blob_id", flat=True)
+    return sorted(replay.blob_ids.difference(stored))
+
+
 def _differing_messages(replay: Replay) -> list[str]:
-    missing, differing = replay.message_ids(), []
-    stored = Message.objects.filter(session_id=replay.session_id)
-    for columns in stored.values_list(*rows.MessageRow.__struct_fields__).iterator(ROWS_AT_ONCE):
-        row = rows.MessageRow(*columns)
-        missing.discard(row.message_id)
-        message = replay.message(row.message_id)
-        if message is None or rows.message_row(replay.session_id, message) != row:
-            differing.append(row.message_id)
-    return sorted([*differing, *missing])
+    session_id, differing, found = replay.session_id, list[str](), 0
+    for expected in _batches(replay):
+        listing, ids = sql.among(expected)
+        condition = f"session_id = %s AND message_id IN {listing}"
+        selected = starmap(rows.MessageRow, _select(rows.MessageRow, rows.MESSAGES, condition, session_id, ids))
+        stored = {row.message_id: row for row in selected}
+        differing += (message_id for message_id, row in expected.items() if stored.get(message_id) != row)
+        found += len(stored)
+    own = f"FROM {rows.MESSAGES} WHERE session_id = %s"
+    if sql.fetch(f"SELECT COUNT(*) {own}", session_id) != [(found,)]:
+        differing += (one for (one,) in sql.fetch(f"SELECT message_id {own}", session_id) if not replay.message(one))
+    return sorted(differing)
+
+
+def _batches(replay: Replay) -> Iterator[dict[str, rows.MessageRow]]:
+    """The rows that there should be, about a mebibyte at a time."""
+    batch, size = dict[str, rows.MessageRow](), 0
+    for message in replay.messages():
+        row = batch[message.id] = rows.message_row(replay.session_id, message)
+        if (size := size + row.size) > log.PAGE_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
 
 
 def _some(ids: list[str]) -> str:
