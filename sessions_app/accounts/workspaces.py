@@ -1,6 +1,8 @@
 """Making and changing workspaces, for the API and the pages alike."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import msgspec
 from django.db import transaction
@@ -8,6 +10,7 @@ from django.utils.translation import gettext as _
 from msgspec import Meta
 
 from events_app.types.base import Wire
+from events_app.types.codec import convert
 from events_app.types.refusals import Refusal
 from sessions_app.access import Caller, Grant, Need, personal_workspace
 from sessions_app.accounts import terms
@@ -56,6 +59,15 @@ def change(grant: Grant, wanted: WorkspaceChange) -> None:
             terms.check(workspace, field, given)
             setattr(workspace, field, msgspec.to_builtins(given))
     workspace.save()
+
+
+@contextmanager
+def editing(grant: Grant, field: terms.Field) -> Iterator[list[dict[str, Any]]]:
+    """One list as it is now, to be changed in place, so that nobody else's change to it is lost."""
+    with transaction.atomic():
+        entries = getattr(locked(grant.require(Need.MANAGE)), field)
+        yield entries
+        change(grant, convert({field: entries}, WorkspaceChange))
 
 
 def locked(grant: Grant) -> Workspace:
