@@ -62,7 +62,14 @@ match _database.get("ENGINE"):
         }
     case "django.db.backends.postgresql":
         _database["CONN_HEALTH_CHECKS"] = True
+        # A process that freezes or vanishes in a transaction loses its locks before any lease runs out.
+        _idle_ms = round(max(CRAFT_LEASE_SECONDS / 2, 5) * 1000)
         _database["OPTIONS"] = {
+            "options": f"-c idle_in_transaction_session_timeout={_idle_ms} -c tcp_user_timeout={_idle_ms}",
+            # Notices a database whose machine has gone without closing its connections.
+            "keepalives_idle": 10,
+            "keepalives_interval": 5,
+            "tcp_user_timeout": 30_000,
             "connect_timeout": 5,
             # Short waits: while the database is away, writes are refused as retryable instead of piling up.
             "pool": {"min_size": 1, "max_size": 24, "timeout": 5, "reconnect_timeout": 2},

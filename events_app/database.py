@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 
 from events_app.types.refusals import Refusal
 
@@ -17,7 +17,8 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 THREADS = 6
-OUTAGES = (OperationalError, InterfaceError)
+# PostgreSQL reports as internal that it has turned read-only, or has ended an idle transaction.
+OUTAGES = (OperationalError, InterfaceError, InternalError)
 
 # Channels' own helper queues all calls behind one thread, and reconnects for each.
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="craft-database")

@@ -25,6 +25,7 @@ _RPC_CODES = {
     "internal_error": -32603,
 }
 _APPLICATION_ERROR = -32000
+_TRY_AGAIN_LATER = 1013
 
 
 class Then(NamedTuple):
@@ -48,8 +49,14 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         self._in_flight: set[asyncio.Future[Any]] = set()
         self._bytes_in_flight = 0
         await receive()
-        if not await self.admit():
-            await self.close()
+        try:
+            if not await self.admit():
+                await self.close()
+                return
+        except Refusal:
+            # The database is away. A refused handshake would tell the client that its token is bad.
+            await self.accept()
+            await self.close(_TRY_AGAIN_LATER)
             return
         self.outlet = outlet_for(scope, send)
         try:
@@ -59,6 +66,7 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         finally:
             self.outlet.dispose()
             await self.closed()
+            await self.earlier_writes()  # A server that is stopping waits for this.
 
     async def admit(self) -> bool:
         """Accepts the socket, or returns false."""

@@ -9,6 +9,10 @@ import msgspec
 from django.db import connection
 
 _SQLITE_ROWS_PER_STATEMENT = 200
+# It blocks no writer, so it may wait as long as it likes for whoever takes its output.
+_BEGIN_POSTGRES_READ = (
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
+)
 
 
 def is_postgres() -> bool:
@@ -63,7 +67,7 @@ def consistent_read() -> Iterator[None]:
     if connection.in_atomic_block:
         yield
         return
-    execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if is_postgres() else "BEGIN DEFERRED")
+    execute(_BEGIN_POSTGRES_READ if is_postgres() else "BEGIN DEFERRED")
     try:
         yield
     finally:

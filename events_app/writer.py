@@ -12,13 +12,15 @@ from typing import Any, Generic, TypeVar
 from django.db import connection
 from django.dispatch import Signal
 
+from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
 
 Job = TypeVar("Job")
 
 MAX_BATCH = 1_000
 
-# Sent from the writer's thread after each batch, with its `size` and the `seconds` that it took.
+# Sent from the writer's thread after each batch, with its `size`, the `seconds` that it took, and how long
+# its oldest job had `waited` before.
 batch_written = Signal()
 
 
@@ -26,8 +28,9 @@ class Writer(Generic[Job]):
     """`commit` stores a batch in one transaction, and returns each job's result or exception."""
 
     def __init__(self, commit: Callable[[list[Job]], list[Any]]) -> None:
+        self.last_outage_at = 0
         self._commit = commit
-        self._waiting: SimpleQueue[tuple[Job, Future[Any] | asyncio.Future[Any]]] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[Job, Future[Any] | asyncio.Future[Any], float]] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="craft-writer", daemon=True)
         self._starting = threading.Lock()
 
@@ -47,7 +50,7 @@ class Writer(Generic[Job]):
         return outcome.result()
 
     def _enqueue(self, job: Job, outcome: Future[Any] | asyncio.Future[Any]) -> None:
-        self._waiting.put((job, outcome))
+        self._waiting.put((job, outcome, time.perf_counter()))
         if self._starting.acquire(blocking=False):
             self._thread.start()
 
@@ -60,11 +63,11 @@ class Writer(Generic[Job]):
         while len(batch) < MAX_BATCH and not self._waiting.empty():
             batch.append(self._waiting.get())
         started = time.perf_counter()
-        results = self._results([job for job, _ in batch])
+        results = self._results([job for job, _, _ in batch])
         seconds = time.perf_counter() - started
 
         by_loop = defaultdict(list)
-        for (_, outcome), result in zip(batch, results, strict=True):
+        for (_, outcome, _), result in zip(batch, results, strict=True):
             by_loop[outcome.get_loop() if isinstance(outcome, asyncio.Future) else None].append(
                 (outcome, result)
             )
@@ -73,13 +76,15 @@ class Writer(Generic[Job]):
                 _settle(settled)
             elif not loop.is_closed():
                 loop.call_soon_threadsafe(_settle, settled)
-        batch_written.send_robust(self, size=len(batch), seconds=seconds)
+        batch_written.send_robust(self, size=len(batch), seconds=seconds, waited=started - batch[0][2])
 
     def _results(self, jobs: list[Job]) -> list[Any]:
         try:
             return self._commit(jobs)
         except Exception as error:
             connection.close()
+            if isinstance(error, OUTAGES):
+                self.last_outage_at = now_ms()
             if len(jobs) == 1 or isinstance(error, OUTAGES):
                 return [refusal_for(error)] * len(jobs)
         # The database refused something in the batch. One bad input must fail alone.

@@ -26,7 +26,8 @@ async def enforce_forever() -> None:
         now = now_ms()
         if now - last_sweep > min(MAX_GAP_MS, lease_ms + SWEEP_SECONDS * 1000):
             up_since = now
-        last_sweep = now
+        # On a full disk, reads go on but no renewal can be written.
+        up_since, last_sweep = max(up_since, writer.last_outage_at), now
         silent_since = now - lease_ms if now - lease_ms >= up_since else 0
         expiries = [writer.submit(Job(session_id, "", Expire(silent_since))) for session_id in due]
         await asyncio.gather(*expiries, return_exceptions=True)
