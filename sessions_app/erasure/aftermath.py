@@ -12,7 +12,7 @@ from events_app import sql
 from events_app.database import in_thread
 from events_app.models import Erasure
 
-# Sent inside the erasing transaction, with `session_id` and `message_ids`. Those are None for a deletion.
+# Sent inside the erasing transaction, with the arguments of `announce`. A deletion has no `message_ids`.
 erased = Signal()
 # Sent soon after erasures, outside any transaction, for cleaning that is too slow to be part of one.
 sweeping = Signal()
@@ -22,8 +22,8 @@ SWEEP_SECONDS = 2
 _PATIENCE_SECONDS = 0.1
 
 
-def announce(session_id: str, message_ids: set[str] | None) -> None:
-    erased.send(None, session_id=session_id, message_ids=message_ids)
+def announce(session_id: str, workspace_id: str, message_ids: set[str] | None) -> None:
+    erased.send(None, session_id=session_id, workspace_id=workspace_id, message_ids=message_ids)
     # Once is enough for a transaction that erases from many sessions.
     if all(hook is not empty_wal for _, hook, _ in connection.run_on_commit):
         transaction.on_commit(empty_wal, robust=True)

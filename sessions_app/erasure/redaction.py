@@ -92,7 +92,7 @@ def _redact_in(session_id: str, actor: str, message_ids: set[str]) -> set[str]:
                 event.update(body=entry.body, size=len(entry.body))
         write(session_id, actor, Perform(partial(_conclude, messages, scrubber)))
         _drop_unused_blobs(session_id)
-        aftermath.announce(session_id, erased_ids)
+        aftermath.announce(session_id, workspace_id, erased_ids)
     return erased_ids
 
 

@@ -1,5 +1,7 @@
 """Deleting archived sessions past an age. Nothing does so unasked."""
 
+import time
+
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -15,11 +17,13 @@ def archived_before(cutoff: int) -> QuerySet[Session]:
     )
 
 
-@transaction.atomic
 def prune(session_id: str, cutoff: int, actor: str) -> bool:
     """Returns False if someone has taken the session up again since it was listed."""
-    log.streams([session_id], lock=True)
-    is_old = archived_before(cutoff).filter(pk=session_id).exists()
-    if is_old:
-        delete_session(session_id, actor)
+    started = time.monotonic()
+    with transaction.atomic():
+        log.streams([session_id], lock=True)
+        is_old = archived_before(cutoff).filter(pk=session_id).exists()
+        if is_old:
+            delete_session(session_id, actor)
+    time.sleep(time.monotonic() - started)  # SQLite has no queue: the server's writer needs a gap.
     return is_old

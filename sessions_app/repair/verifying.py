@@ -126,13 +126,17 @@ def _differing_messages(replay: Replay) -> list[str]:
     for expected in _batches(replay):
         listing, ids = sql.among(expected)
         condition = f"session_id = %s AND message_id IN {listing}"
-        selected = starmap(rows.MessageRow, _select(rows.MessageRow, rows.MESSAGES, condition, session_id, ids))
+        selected = starmap(
+            rows.MessageRow, _select(rows.MessageRow, rows.MESSAGES, condition, session_id, ids)
+        )
         stored = {row.message_id: row for row in selected}
         differing += (message_id for message_id, row in expected.items() if stored.get(message_id) != row)
         found += len(stored)
     own = f"FROM {rows.MESSAGES} WHERE session_id = %s"
     if sql.fetch(f"SELECT COUNT(*) {own}", session_id) != [(found,)]:
-        differing += (one for (one,) in sql.fetch(f"SELECT message_id {own}", session_id) if not replay.message(one))
+        differing += (
+            one for (one,) in sql.fetch(f"SELECT message_id {own}", session_id) if not replay.message(one)
+        )
     return sorted(differing)
 
 

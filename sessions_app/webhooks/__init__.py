@@ -1,0 +1,1 @@
+"""Outgoing webhooks: subscribers of a whole workspace, whose cursors the server keeps for them."""

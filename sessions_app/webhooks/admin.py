@@ -1,0 +1,95 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from sessions_app.console.admin.base import ConsoleAdmin
+from sessions_app.console.permissions import may_read
+from sessions_app.webhooks import cursors
+from sessions_app.webhooks.models import Webhook, new_secret
+
+
+@admin.register(Webhook)
+class WebhookAdmin(ConsoleAdmin):
+    """A webhook hands transcripts to any address, so only those who may read them can set one up."""
+
+    list_display = ["receiver", "workspace", "mode", "is_active", "health", "delivered_at"]
+    list_filter = ["is_active", "mode"]
+    list_select_related = ["workspace"]
+    actions = ["retry_now", "skip_waiting", "replace_secret"]
+
+    @admin.display(description="receiver")
+    def receiver(self, webhook: Webhook) -> str:
+        return str(webhook)
+
+    @admin.display(description="health", ordering="failures")
+    def health(self, webhook: Webhook) -> str:
+        if webhook.failures:
+            return f"{webhook.last_error} (failures in a row: {webhook.failures:,})"
+        return "Working" if webhook.delivered_at else "Nothing sent yet"
+
+    @admin.display(description="sessions with events waiting")
+    def waiting(self, webhook: Webhook) -> int:
+        return len(cursors.behind(webhook))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return super().has_add_permission(request) and may_read(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Webhook | None = None) -> bool:
+        return super().has_change_permission(request, obj) and may_read(request)
+
+    def get_fields(self, request: HttpRequest, obj: Webhook | None = None) -> list[Any]:
+        if obj is None:
+            return ["workspace", "url", "mode"]
+        private = ["url", "secret"] if self.has_change_permission(request, obj) else []
+        return ["workspace", *private, "mode", "is_active", "health", "delivered_at", "waiting"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Webhook | None = None) -> list[str]:
+        return ["workspace", "secret", "health", "delivered_at", "waiting"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Webhook, form: Any, change: bool) -> None:
+        obj.save()
+        if not change:
+            cursors.skip_to_now(obj)
+
+    def response_add(
+        self, request: HttpRequest, obj: Webhook, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        """Goes on to the webhook's own page, which shows the secret."""
+        if "_save" in request.POST:
+            request.POST = request.POST.copy()  # type: ignore[assignment]
+            request.POST["_continue"] = "1"
+        return super().response_add(request, obj, post_url_continue)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Without the cursors, of which there is one for each session."""
+        names = [str(webhook) for webhook in objs]
+        return names, {"webhooks": len(names)}, set(), []
+
+    @admin.action(description="Retry now", permissions=["change"])
+    def retry_now(self, request: HttpRequest, webhooks: QuerySet[Webhook]) -> None:
+        self._each(
+            request, webhooks, "Retrying now", lambda webhook: webhook.save(update_fields=["changed_at"])
+        )
+
+    @admin.action(description="Skip the events that wait", permissions=["change"])
+    def skip_waiting(self, request: HttpRequest, webhooks: QuerySet[Webhook]) -> None:
+        self._each(request, webhooks, "Skipped the events that waited", cursors.skip_to_now)
+
+    @admin.action(description="Replace the signing secret", permissions=["change"])
+    def replace_secret(self, request: HttpRequest, webhooks: QuerySet[Webhook]) -> None:
+        def replace(webhook: Webhook) -> None:
+            webhook.secret = new_secret()
+            webhook.save(update_fields=["secret", "changed_at"])
+
+        self._each(request, webhooks, "Replaced the signing secret", replace)
+
+    def _each(
+        self, request: HttpRequest, webhooks: QuerySet[Webhook], done: str, change: Callable[[Webhook], None]
+    ) -> None:
+        for webhook in webhooks:
+            change(webhook)
+            self.log_change(request, webhook, done)
+            self.message_user(request, f"{done}: {webhook}.")
