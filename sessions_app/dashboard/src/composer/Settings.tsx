@@ -46,7 +46,8 @@ export function Settings(props: SettingsProps) {
   const agent = connection ? connectionLabel(connection) : (settings.connection ?? t("No agent"));
   const modeName = t(MODES[settings.permissionMode][0]);
   const modes = capabilities.permissionModes ?? [];
-  const folder = settings.workingDirectory ?? capabilities.root;
+  const folder = settings.workingDirectory ?? capabilities.root ?? "";
+  const folderName = folder.split(/[\\/]/).findLast(Boolean) ?? folder;
 
   const modeItems = (): MenuItem[] =>
     modes.map((mode) => ({
@@ -73,7 +74,7 @@ export function Settings(props: SettingsProps) {
     <>
       <Menu
         class="chip"
-        label={t("Agent: {name}", { name: agent })}
+        label={t("Agent: {name}", { name: dotted(agent, settings.model) })}
         items={() => agentItems(props, capabilities)}
       >
         <span class="presence" data-online={connection?.isOnline} />
@@ -98,10 +99,10 @@ export function Settings(props: SettingsProps) {
           type="button"
           class="chip"
           title={folder}
-          aria-label={t("Working directory")}
+          aria-label={t("Working directory: {name}", { name: folderName })}
           onClick={askForFolder}
         >
-          <ChipText icon="folder" text={folder.split(/[\\/]/).findLast(Boolean) ?? folder} />
+          <ChipText icon="folder" text={folderName} />
         </button>
       )}
     </>
@@ -126,6 +127,7 @@ function agentItems(
     const name = connectionName(connection);
     return {
       label: connectionLabel(connection),
+      icon: "terminal" as const,
       hint: connection.isOnline ? undefined : t("Offline"),
       isChecked: name === settings.connection,
       run: () => onChange({ connection: name }, { type: "setConnection", connectionSlug: name }),

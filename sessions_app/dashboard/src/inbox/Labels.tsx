@@ -1,8 +1,9 @@
-import { type Label, labelOf } from "../stores/workspaces";
+import { type Label, labelOf, workspace } from "../stores/workspaces";
 
 export function Swatch({ label }: { label: Label }) {
-  // A label with no colour of its own always gets the same one.
-  const hue = [...label.id].reduce((sum, character) => (sum * 31 + character.charCodeAt(0)) % 360, 0);
+  // Labels with no colour of their own lie a golden angle apart, so that neighbours never look alike.
+  const index = workspace.value?.labels.findIndex(({ id }) => id === label.id) ?? 0;
+  const hue = 250 + index * 137.5;
   return <span class="swatch" style={{ backgroundColor: label.color || `oklch(0.68 0.13 ${hue})` }} />;
 }
 

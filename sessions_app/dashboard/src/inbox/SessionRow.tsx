@@ -1,5 +1,5 @@
 import { everyHalfMinute } from "../lib/clock";
-import { formatAge } from "../lib/format";
+import { formatAge, withoutMarkdown } from "../lib/format";
 import { t } from "../lib/i18n";
 import { nameOf, statusIcon } from "../session/actions";
 import { linkTo, sessionHref } from "../stores/router";
@@ -7,8 +7,6 @@ import { statusName, statusOf } from "../stores/workspaces";
 import { Icon } from "../ui/Icon";
 import type { Session } from "../wire";
 import { Labels } from "./Labels";
-
-const MARKDOWN_MARKS = /```\w*|[`|]|\*\*|^\s*(#+|>|-{3,})/gm;
 
 export function SessionRow({ session, isOpen }: { session: Session; isOpen: boolean }) {
   const { id, hasUnread, isFlagged, needsYou, labels, lastMessageAt, preview } = session;
@@ -28,8 +26,11 @@ export function SessionRow({ session, isOpen }: { session: Session; isOpen: bool
         </span>
         <span class="session-preview ellipsis">
           {needsYou && <strong>{t("Needs you")}</strong>}
-          {preview?.replace(MARKDOWN_MARKS, "") ??
-            (session.waitingCount ? t("Waiting") : !needsYou && t("Nothing here yet"))}
+          {preview
+            ? withoutMarkdown(preview)
+            : session.waitingCount
+              ? t("Waiting")
+              : !needsYou && t("Nothing here yet")}
         </span>
         {hasUnread && <span class="unread-dot" role="img" aria-label={t("Unread")} />}
         {labels.length > 0 && (

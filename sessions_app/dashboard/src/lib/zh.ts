@@ -2,6 +2,7 @@ export const zh = {
   // Shared words
   Cancel: "取消",
   Close: "关闭",
+  Back: "返回",
   Save: "保存",
   Edit: "编辑",
   Delete: "删除",
@@ -41,6 +42,8 @@ export const zh = {
   "Workspace: {name}": "工作区：{name}",
   "New workspace": "新建工作区",
   "Members and labels": "成员与标签",
+  "Export all sessions": "导出全部会话",
+  "You can only read in this workspace.": "你在此工作区只有查看权限。",
   Projects: "项目",
   Agents: "智能体",
   "Account: {name}": "账户：{name}",
@@ -104,7 +107,8 @@ export const zh = {
   "Choose files": "选择文件",
   "Choose a folder": "选择文件夹",
   "This folder has no .json or .jsonl file.": "此文件夹中没有 .json 或 .jsonl 文件。",
-  "Uploading…": "正在上传…",
+  "Too large to upload. Use “craft import” on the server.":
+    "文件过大，无法上传。请在服务器上使用“craft import”。",
   "Importing…": "正在导入…",
   "1 session imported": "已导入 1 个会话",
   "{n} sessions imported": "已导入 {n} 个会话",
@@ -130,6 +134,10 @@ export const zh = {
   "Runs any program that speaks the Agent Client Protocol.": "可运行任何支持 Agent Client Protocol 的程序。",
   "Needs an Anthropic or OpenAI key, or a local model. It has no tools.":
     "需要 Anthropic 或 OpenAI 密钥，或本地模型。不含工具。",
+  "Why this server does not run it": "本服务器没有运行它的原因",
+  "Put that right and restart the server, or start the agent yourself:":
+    "解决后重启服务器，或自行启动智能体：",
+  "Choose an agent": "选择智能体",
   Online: "在线",
   Offline: "离线",
   "Not connected": "未连接",
@@ -302,6 +310,7 @@ export const zh = {
   "Very high": "很高",
   Maximum: "最高",
   "Working directory": "工作目录",
+  "Working directory: {name}": "工作目录：{name}",
   "A folder under {root}": "{root} 下的文件夹",
   Usage: "用量",
   Context: "上下文",

@@ -1,9 +1,9 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { t } from "../lib/i18n";
 import { get } from "../net/http";
+import type { OpenCalls } from "../session/openCalls";
 import { type Input, isRecord, partsOf } from "../tools/calls";
 import { InputPreview } from "../tools/previews";
-import { useTranscript } from "../transcript/context";
 import { Button } from "../ui/Buttons";
 import { LoadMore } from "../ui/LoadMore";
 import type { Request } from "../wire";
@@ -22,11 +22,8 @@ function unmasked<T>(value: T): T {
 }
 
 /** The input to approve, which is the call's if the request has none. A large one is cut short until it loads. */
-function useInput(request: Request): { input: Input; loadWhole?: () => Promise<void> } {
-  const { messages = [] } = useTranscript().live.state.value ?? {};
-  const card = request.input
-    ? undefined
-    : messages.findLast(({ requestId }) => requestId === request.requestId);
+function useInput(request: Request, { calls, isComplete }: OpenCalls) {
+  const card = request.input ? undefined : calls.findLast(({ requestId }) => requestId === request.requestId);
   const [whole, setWhole] = useState<Input>();
   const given = whole ?? request.input ?? card?.toolInput;
   const blob = whole ? undefined : (request.inputBlob ?? card?.inputBlob);
@@ -39,18 +36,19 @@ function useInput(request: Request): { input: Input; loadWhole?: () => Promise<v
       [own === undefined && !given?.command ? "command" : t("Asks to run")]: command,
     });
   }, [given, request]);
-  return { input, loadWhole: blob && (async () => setWhole(await get<Input>(blob.url))) };
+  const isWhole = !blob && (given !== undefined || isComplete);
+  return { input, isWhole, loadWhole: blob && (async () => setWhole(await get<Input>(blob.url))) };
 }
 
-export function Approval({ request, respond }: RequestProps) {
+export function Approval({ request, respond, open }: RequestProps & { open: OpenCalls }) {
   const { requestId, toolName = "", description, reason, impact, rule } = request;
-  const { input, loadWhole } = useInput(request);
+  const { input, isWhole, loadWhole } = useInput(request, open);
   const answer = (allowed: boolean, more?: { alwaysAllow?: boolean; reason?: string }) =>
     respond?.({ type: "respondPermission", requestId, allowed, ...more });
   const [reasonField, deny] = useReason(t("Or say what to do instead"), (reason) =>
     answer(false, { reason }),
   );
-  const isReady = useIsSettled() && !loadWhole;
+  const isReady = useIsSettled() && isWhole;
   const actions = (
     <>
       <Button look="primary" disabled={!isReady} onClick={() => answer(true)}>

@@ -4,6 +4,7 @@ import { isComposing } from "../lib/browser";
 import { formatMoment } from "../lib/format";
 import { t } from "../lib/i18n";
 import { dotted } from "../lib/lists";
+import { canWrite } from "../stores/workspaces";
 import { Icon, type IconName } from "../ui/Icon";
 import { attempt } from "../ui/Toasts";
 import type { Command, Request } from "../wire";
@@ -26,6 +27,9 @@ export function RequestCard({ request, respond, icon, title, actions, children }
     request.parentToolUseId && t("From a sub-agent"),
     request.expiresAt && t("Expires at {time}", { time: formatMoment(request.expiresAt) }),
   ];
+  const whyNot = canWrite.value
+    ? "Only the agent's owner can answer."
+    : "You can only read in this workspace.";
   return (
     <fieldset class="row card request" aria-label={title}>
       <div class="card-head">
@@ -34,9 +38,7 @@ export function RequestCard({ request, respond, icon, title, actions, children }
         <span class="muted">{dotted(...facts)}</span>
       </div>
       {children}
-      <div class="card-actions">
-        {respond ? actions : <p class="muted">{t("Only the agent's owner can answer.")}</p>}
-      </div>
+      <div class="card-actions">{respond ? actions : <p class="muted">{t(whyNot)}</p>}</div>
     </fieldset>
   );
 }

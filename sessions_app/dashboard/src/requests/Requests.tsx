@@ -2,16 +2,17 @@ import { useState } from "preact/hooks";
 import { safeUrl } from "../lib/browser";
 import { t } from "../lib/i18n";
 import { Markdown } from "../markdown/Markdown";
+import type { OpenCalls } from "../session/openCalls";
 import { ExternalLink } from "../transcript/Notices";
 import { Button } from "../ui/Buttons";
 import { Approval } from "./Approval";
 import { Questions } from "./Questions";
 import { RequestCard, type RequestProps, useReason } from "./RequestCard";
 
-export function OpenRequest(props: RequestProps) {
+export function OpenRequest({ open, ...props }: RequestProps & { open: OpenCalls }) {
   switch (props.request.kind) {
     case "permission":
-      return props.request.questions?.length ? <Questions {...props} /> : <Approval {...props} />;
+      return props.request.questions?.length ? <Questions {...props} /> : <Approval {...props} open={open} />;
     case "plan":
       return <Plan {...props} />;
     case "credential":

@@ -2,7 +2,7 @@ import { Labels } from "../inbox/Labels";
 import { t } from "../lib/i18n";
 import type { LiveSession } from "../stores/liveSession";
 import { HOME, linkTo, sessionHref } from "../stores/router";
-import { statusName, statusOf } from "../stores/workspaces";
+import { canWrite, statusName, statusOf } from "../stores/workspaces";
 import { IconButton } from "../ui/Buttons";
 import { openDialog } from "../ui/Dialog";
 import { Icon } from "../ui/Icon";
@@ -23,13 +23,18 @@ export function BackLink() {
 export function SessionHeader({ session, live }: { session: Session; live: LiveSession }) {
   const status = statusOf(session.sessionStatus);
   const { isFlagged, isArchived, branchedFrom, sharedUrl } = session;
+  const disabled = !canWrite.value;
   return (
     <header class="bar">
       <BackLink />
       <h1 class="ellipsis" aria-busy={session.isRegeneratingTitle}>
-        <button type="button" class="ellipsis" title={t("Rename")} onClick={() => askForName(session)}>
-          {nameOf(session)}
-        </button>
+        {disabled ? (
+          nameOf(session)
+        ) : (
+          <button type="button" class="ellipsis" title={t("Rename")} onClick={() => askForName(session)}>
+            {nameOf(session)}
+          </button>
+        )}
       </h1>
       <span class="bar-tags wide-only">
         {isArchived && <span class="tag">{t("Archived")}</span>}
@@ -45,6 +50,7 @@ export function SessionHeader({ session, live }: { session: Session; live: LiveS
       <Menu
         class="chip wide-only"
         label={`${t("Status")}: ${statusName(status)}`}
+        disabled={disabled}
         items={() => statusItems(session)}
       >
         <Icon name={statusIcon(status)} />
@@ -54,12 +60,14 @@ export function SessionHeader({ session, live }: { session: Session; live: LiveS
         class="flag"
         icon="flag"
         label={t("Flag")}
+        disabled={disabled}
         aria-pressed={isFlagged}
         onClick={() => attempt(() => toggleFlag(session))}
       />
       <IconButton
         class={sharedUrl ? "active" : ""}
         icon="link"
+        disabled={disabled}
         label={sharedUrl ? t("Shared") : t("Share")}
         onClick={() => openDialog(<ShareDialog live={live} />)}
       />

@@ -15,13 +15,14 @@ import { LiveSession } from "../stores/liveSession";
 import { outbox, send } from "../stores/outbox";
 import { HOME, linkTo, navigate, sessionHref } from "../stores/router";
 import { follow } from "../stores/sessionFeed";
-import { workspaceId } from "../stores/workspaces";
+import { canErase, canWrite, workspaceId } from "../stores/workspaces";
 import { SelectionTools } from "../transcript/Annotations";
 import type { Controls } from "../transcript/context";
 import { Transcript } from "../transcript/Transcript";
 import { Button } from "../ui/Buttons";
 import { Placeholder, Skeleton } from "../ui/Placeholder";
 import type { Capabilities, Message, Session } from "../wire";
+import { useOpenCalls } from "./openCalls";
 import { BackLink, SessionHeader } from "./SessionHeader";
 import { Tasks } from "./Tasks";
 import { Waiting } from "./Waiting";
@@ -85,7 +86,12 @@ function Gone({ isDeleted }: { isDeleted: boolean }) {
   );
 }
 
-function controlsFor(sessionId: string, capabilities: Capabilities, isDriver: boolean): Controls {
+function controlsFor(
+  sessionId: string,
+  capabilities: Capabilities,
+  isDriver: boolean,
+  canRedact: boolean,
+): Controls {
   const branch = async ({ id }: Message) => {
     const made = await createSession({ branchFromSessionId: sessionId, branchFromMessageId: id });
     navigate(sessionHref(made.id));
@@ -103,6 +109,7 @@ function controlsFor(sessionId: string, capabilities: Capabilities, isDriver: bo
     command: (body) => command(sessionId, body),
     handlerOf: ({ action }) => (isDriver && action ? handlers[action] : undefined),
     branch: capabilities.branch ? branch : undefined,
+    canRedact,
   };
 }
 
@@ -120,10 +127,13 @@ function Conversation({
   const connection = connectionNameOf(session);
   const capabilities = connection ? (findConnection(connection)?.capabilities ?? {}) : UNDECLARED;
   const isDriver = mayDrive(session);
+  const isMember = canWrite.value;
+  const canRedact = canErase(session);
   const controls = useMemo(
-    () => controlsFor(id, capabilities, isDriver),
-    [id, capabilities.branch, capabilities.compact, isDriver],
+    () => (isMember ? controlsFor(id, capabilities, isDriver, canRedact) : undefined),
+    [id, capabilities.branch, capabilities.compact, isDriver, isMember, canRedact],
   );
+  const open = useOpenCalls(live, state);
   const [sentCount, setSentCount] = useState(0);
   const [hasJustBegun] = useState(
     () => !messages.length || outbox.peek().some(({ sessionId }) => sessionId === id),
@@ -148,47 +158,58 @@ function Conversation({
           <OpenRequest
             key={request.requestId}
             request={request}
-            respond={isDriver ? controls.command : undefined}
+            open={open}
+            respond={isDriver ? controls?.command : undefined}
           />
         ))}
         <Working state={state} />
         <Waiting state={state} />
       </Transcript>
-      <SelectionTools controls={controls} />
-      <div class="column dock">
-        <Tasks messages={messages} controls={controls} />
-        {isDriver ? (
-          <Composer
-            draftName={id}
-            placeholder={isProcessing ? t("Queue a follow-up…") : t("Reply…")}
-            takesFocus={hasJustBegun}
-            canAttach={capabilities.attachments}
-            canSteer={capabilities.steer && isProcessing}
-            onStop={isProcessing ? () => stopTurn(session) : undefined}
-            onSend={(text, attachments, isSteer) => {
-              send(id, text, attachments, isSteer);
-              setSentCount((count) => count + 1);
-            }}
-          >
-            <Settings settings={{ ...session, connection }} onChange={(_, body) => controls.command(body)} />
-            <Usage
-              usage={session.tokenUsage}
-              onCompact={
-                capabilities.compact && messages.length && !isProcessing
-                  ? () => controls.command({ type: "compact" })
-                  : undefined
-              }
-            />
-          </Composer>
-        ) : (
-          <p class="composer watching">
-            {t("This session runs on {name}'s agent, so only they can write to it.", {
-              name: session.connectionOwner ?? "",
-            })}
-            {isProcessing && <Button onClick={() => stopTurn(session)}>{t("Stop")}</Button>}
-          </p>
-        )}
+      {controls && <SelectionTools controls={controls} />}
+      <div class="dock">
+        <div class="column">
+          <Tasks calls={open.calls} controls={controls} />
+          {isDriver ? (
+            <Composer
+              draftName={id}
+              placeholder={isProcessing ? t("Queue a follow-up…") : t("Reply…")}
+              takesFocus={hasJustBegun}
+              canAttach={capabilities.attachments}
+              canSteer={capabilities.steer && isProcessing}
+              onStop={isProcessing ? () => stopTurn(session) : undefined}
+              onSend={(text, attachments, isSteer) => {
+                send(id, text, attachments, isSteer);
+                setSentCount((count) => count + 1);
+              }}
+            >
+              <Settings settings={{ ...session, connection }} onChange={(_, body) => command(id, body)} />
+              <Usage
+                usage={session.tokenUsage}
+                onCompact={
+                  capabilities.compact && messages.length && !isProcessing
+                    ? () => command(id, { type: "compact" })
+                    : undefined
+                }
+              />
+            </Composer>
+          ) : (
+            <Watching session={session} />
+          )}
+        </div>
       </div>
     </>
+  );
+}
+
+/** Stands in for the composer, and says why. */
+function Watching({ session }: { session: Session }) {
+  if (!canWrite.value) return <p class="composer watching">{t("You can only read in this workspace.")}</p>;
+  return (
+    <p class="composer watching">
+      {t("This session runs on {name}'s agent, so only they can write to it.", {
+        name: session.connectionOwner ?? "",
+      })}
+      {session.isProcessing && <Button onClick={() => stopTurn(session)}>{t("Stop")}</Button>}
+    </p>
   );
 }

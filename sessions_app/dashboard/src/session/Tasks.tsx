@@ -7,8 +7,8 @@ import { Icon } from "../ui/Icon";
 import type { Message } from "../wire";
 
 /** What runs in the background, and so outlives its turn. */
-export function Tasks({ messages, controls }: { messages: Message[]; controls: Controls }) {
-  const tasks = messages.filter(({ toolStatus }) => toolStatus === "backgrounded");
+export function Tasks({ calls, controls }: { calls: Message[]; controls?: Controls }) {
+  const tasks = calls.filter(({ toolStatus }) => toolStatus === "backgrounded");
   if (!tasks.length) return null;
   return (
     <ul class="tasks" aria-label={t("Background tasks")}>
@@ -18,12 +18,16 @@ export function Tasks({ messages, controls }: { messages: Message[]; controls: C
           <strong>{nameOf(task)}</strong>
           <span class="ellipsis">{subjectOf(task).text}</span>
           <Elapsed since={task.timestamp} />
-          <Button
-            look="small quiet"
-            onClick={() => controls.command({ type: "stopTask", taskId: task.taskId ?? task.shellId ?? "" })}
-          >
-            {t("Stop task")}
-          </Button>
+          {controls && (
+            <Button
+              look="small quiet"
+              onClick={() =>
+                controls.command({ type: "stopTask", taskId: task.taskId ?? task.shellId ?? "" })
+              }
+            >
+              {t("Stop task")}
+            </Button>
+          )}
         </li>
       ))}
     </ul>

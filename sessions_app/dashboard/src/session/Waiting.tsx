@@ -1,6 +1,7 @@
 // What follows the transcript's messages: the agent at work, and the messages that wait for it.
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { openSettings } from "../composer/Settings";
 import type { SessionState } from "../core/state";
 import { type Phrase, t } from "../lib/i18n";
 import { dotted } from "../lib/lists";
@@ -110,7 +111,11 @@ function Queued({ message, session }: { message: Message; session: Session }) {
   const bubble = <Bubble text={content} attachments={attachments} />;
   return (
     <Pending bubble={bubble} icon="clock" status={t(phrase)} tone={needsAgent ? "warning" : undefined}>
-      {needsAgent && action("Connect an agent", openConnectDialog)}
+      {needsAgent &&
+        canChange &&
+        (connections.value?.some(({ isOnline }) => isOnline)
+          ? action("Choose an agent", openSettings)
+          : action("Connect an agent", openConnectDialog))}
       {canChange && isHeld && action("Run", () => controls?.command({ type: "releaseQueued", messageId }))}
       {canChange && canSteer && action("Steer", () => controls?.command({ type: "steerQueued", messageId }))}
       {truncated ? action("Show all", () => live.loadWhole(message)) : canChange && action("Edit", edit)}

@@ -6,7 +6,16 @@ import { request, sessionPath, withQuery } from "../net/http";
 import { command } from "../stores/commands";
 import { mayDrive } from "../stores/connections";
 import { HOME, navigate, openSessionId } from "../stores/router";
-import { labelId, labelOf, type Status, statusName, statusOf, workspace } from "../stores/workspaces";
+import {
+  canErase,
+  canWrite,
+  labelId,
+  labelOf,
+  type Status,
+  statusName,
+  statusOf,
+  workspace,
+} from "../stores/workspaces";
 import { askForText, askToConfirm } from "../ui/Dialog";
 import type { IconName } from "../ui/Icon";
 import type { MenuItem } from "../ui/Menu";
@@ -97,7 +106,8 @@ function projectItems({ id, projectId }: Session): MenuItem[] {
   ];
 }
 
-function exportItems({ id }: Session): MenuItem[] {
+/** `path` is a session's or a workspace's. */
+export function exportItems(path: string): MenuItem[] {
   const formats = {
     markdown: "Markdown",
     events: t("Events, with nothing left out"),
@@ -105,15 +115,27 @@ function exportItems({ id }: Session): MenuItem[] {
     anthropic: "Anthropic Messages",
   };
   return Object.entries(formats).map(([format, label]) => {
-    const href = serverPath(withQuery(`${sessionPath(id)}export/`, { format }));
+    const href = serverPath(withQuery(`${path}export/`, { format }));
     return { label, run: () => Object.assign(document.createElement("a"), { href, download: "" }).click() };
   });
 }
 
 export function sessionItems(session: Session): MenuItem[] {
   const status = statusOf(session.sessionStatus);
+  const unread = {
+    label: t("Mark as unread"),
+    icon: "circleDot",
+    shortcut: "U",
+    run: () => markUnread(session),
+  } as const;
+  const exports = {
+    label: t("Export"),
+    icon: "download",
+    items: exportItems(sessionPath(session.id)),
+  } as const;
+  if (!canWrite.value) return [unread, exports];
   return [
-    { label: t("Rename"), icon: "edit", run: () => askForName(session) },
+    { label: t("Rename"), icon: "edit", shortcut: "F2", run: () => askForName(session) },
     mayDrive(session) && {
       label: t("Suggest a new name"),
       icon: "agent",
@@ -124,14 +146,20 @@ export function sessionItems(session: Session): MenuItem[] {
     { label: t("Labels"), icon: "tag", items: labelItems(session) },
     { label: t("Project"), icon: "folder", items: projectItems(session) },
     "-",
-    { label: t("Mark as unread"), icon: "circleDot", run: () => markUnread(session) },
+    unread,
     {
       label: t(session.isArchived ? "Unarchive" : "Archive"),
       icon: "archive",
+      shortcut: "E",
       run: () => toggleArchive(session),
     },
-    { label: t("Export"), icon: "download", items: exportItems(session) },
-    "-",
-    { label: t("Delete"), icon: "trash", isDangerous: true, run: () => askToDelete(session) },
+    exports,
+    canErase(session) && "-",
+    canErase(session) && {
+      label: t("Delete"),
+      icon: "trash",
+      isDangerous: true,
+      run: () => askToDelete(session),
+    },
   ];
 }

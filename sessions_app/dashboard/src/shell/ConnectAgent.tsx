@@ -1,9 +1,11 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { serverPath, serverUrl } from "../lib/boot";
 import { type Phrase, t } from "../lib/i18n";
 import { CodeBlock } from "../markdown/Code";
+import { get, type Page } from "../net/http";
 import { connections } from "../stores/connections";
 import { Dialog, openDialog } from "../ui/Dialog";
+import { attempt } from "../ui/Toasts";
 
 interface Backend {
   id: string;
@@ -33,8 +35,20 @@ export function openConnectDialog(): void {
   openDialog(<ConnectAgent />);
 }
 
+/** Why the server's own runner does not offer a backend. */
+function useMissing() {
+  const [missing, setMissing] = useState<{ backend: string; reason: string }[]>([]);
+  useEffect(() => {
+    attempt(async () =>
+      setMissing((await get<Page<(typeof missing)[number]>>("api/missing-backends/")).results),
+    );
+  }, []);
+  return missing;
+}
+
 function ConnectAgent() {
   const [backend, setBackend] = useState(BACKENDS[0]);
+  const reason = useMissing().find((missing) => missing.backend === backend.id)?.reason;
   const stateOf = ({ id }: Backend) => {
     const runners = connections.value?.filter(({ capabilities }) => capabilities.backend === id) ?? [];
     return runners.some(({ isOnline }) => isOnline)
@@ -69,6 +83,17 @@ function ConnectAgent() {
           </label>
         ))}
       </div>
+      {reason && (
+        <p class="callout">
+          <strong>{t("Why this server does not run it")}</strong>
+          <span class="verbatim" lang="en">
+            {reason}
+          </span>
+          {!backend.options && (
+            <small>{t("Put that right and restart the server, or start the agent yourself:")}</small>
+          )}
+        </p>
+      )}
       <ol class="steps">
         <li>
           <a href={serverPath("settings/tokens/")} target="_blank" rel="noopener">

@@ -1,16 +1,17 @@
 import { useState } from "preact/hooks";
 import { plural, t } from "../lib/i18n";
-import { upload } from "../net/http";
 import { linkTo, sessionHref } from "../stores/router";
 import { workspaceId } from "../stores/workspaces";
 import { closeDialog, Dialog, openDialog } from "../ui/Dialog";
 import { Icon } from "../ui/Icon";
 import { attempt } from "../ui/Toasts";
+import { importFiles, type Report, transcriptsAmong } from "./importing";
 
-interface Report {
-  sessions: { id: string; name: string; added: number }[];
-  skipped: { file: string; line?: number; reason: string }[];
-}
+const FOLDERS = {
+  "Claude Code": "~/.claude/projects",
+  Pi: "~/.pi/agent/sessions",
+  "Craft Agents": "~/.craft-agent/workspaces",
+};
 
 export function openImportDialog(): void {
   openDialog(<ImportDialog />);
@@ -21,22 +22,13 @@ function ImportDialog() {
   const [report, setReport] = useState<Report>();
 
   const send = async (input: HTMLInputElement) => {
-    const chosen = [...(input.files ?? [])];
-    // Of a folder, only what may be a transcript leaves this machine.
-    const files = chosen.filter(
-      ({ name, webkitRelativePath }) => !webkitRelativePath || /\.jsonl?$/i.test(name),
-    );
+    const files = transcriptsAmong(input.files ?? []);
     input.value = "";
     if (!files.length) throw new Error(t("This folder has no .json or .jsonl file."));
-    const form = new FormData();
-    form.set("workspaceId", workspaceId.value ?? "");
-    for (const file of files) {
-      form.append("files", file);
-      form.append("paths", file.webkitRelativePath || file.name);
-    }
     setReport(undefined);
     setProgress(0);
-    setReport(await upload<Report>("api/imports/", form, setProgress).finally(() => setProgress(undefined)));
+    setReport(await importFiles(files, workspaceId.value ?? "", setProgress));
+    setProgress(undefined);
   };
   const picker = (label: string, kind: { multiple: true } | { webkitdirectory: true }) => (
     <label class="button file-picker">
@@ -58,6 +50,18 @@ function ImportDialog() {
           "Claude Code, Pi, Craft Agents, Anthropic Messages and this server's exports are recognised. Importing again adds only what is new.",
         )}
       </p>
+      {!report && (
+        <dl class="pairs">
+          {Object.entries(FOLDERS).map(([program, folder]) => (
+            <div key={program}>
+              <dt>{program}</dt>
+              <dd>
+                <code>{folder}</code>
+              </dd>
+            </div>
+          ))}
+        </dl>
+      )}
       {progress === undefined ? (
         <div class="card-actions">
           {picker(t("Choose files"), { multiple: true })}
@@ -65,7 +69,7 @@ function ImportDialog() {
         </div>
       ) : (
         <label class="field">
-          {progress < 1 ? t("Uploading…") : t("Importing…")}
+          {t("Importing…")}
           <progress key={progress < 1} value={progress < 1 ? progress : undefined} />
         </label>
       )}
@@ -74,7 +78,7 @@ function ImportDialog() {
   );
 }
 
-function Summary({ report: { sessions, skipped } }: { report: Report }) {
+function Summary({ report: { sessions, skipped, moreSkipped = 0 } }: { report: Report }) {
   return (
     <div class="stack" role="status">
       <h3>{plural(sessions.length, "1 session imported", "{n} sessions imported")}</h3>
@@ -88,7 +92,7 @@ function Summary({ report: { sessions, skipped } }: { report: Report }) {
           </li>
         ))}
       </ul>
-      {skipped.length > 0 && <h3>{t("{n} skipped", { n: skipped.length })}</h3>}
+      {skipped.length > 0 && <h3>{t("{n} skipped", { n: skipped.length + moreSkipped })}</h3>}
       <ul class="report">
         {skipped.map(({ file, line, reason }) => (
           <li>

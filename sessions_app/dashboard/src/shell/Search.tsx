@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { isComposing } from "../lib/browser";
+import { withoutMarkdown } from "../lib/format";
 import { t } from "../lib/i18n";
 import { get, type Page, withQuery } from "../net/http";
 import { listed } from "../stores/inbox";
@@ -136,11 +137,11 @@ function Search() {
   );
 }
 
-function marked({ snippet, matches }: Hit) {
+function marked({ snippet, matches, role }: Hit) {
   const characters = [...snippet];
   const cuts = [0, ...matches.flat()];
   return cuts.map((cut, index) => {
     const text = characters.slice(cut, cuts[index + 1]).join("");
-    return index % 2 ? <mark>{text}</mark> : text;
+    return index % 2 ? <mark>{text}</mark> : role === "assistant" ? withoutMarkdown(text) : text;
   });
 }

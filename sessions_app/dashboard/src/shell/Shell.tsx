@@ -4,11 +4,14 @@ import { Inbox } from "../inbox/Inbox";
 import { t } from "../lib/i18n";
 import { socket } from "../net/socket";
 import { NewSession } from "../session/NewSession";
+import { BackLink } from "../session/SessionHeader";
 import { SessionPage } from "../session/SessionPage";
 import { known } from "../stores/inbox";
 import { route } from "../stores/router";
+import { canWrite } from "../stores/workspaces";
 import { DialogHost } from "../ui/Dialog";
 import { LinkNotice } from "../ui/LinkNotice";
+import { Placeholder } from "../ui/Placeholder";
 import { Toasts } from "../ui/Toasts";
 import { Sidebar } from "./Sidebar";
 
@@ -36,8 +39,12 @@ export function Shell() {
         <main>
           {current.page === "session" ? (
             <SessionPage key={current.sessionId} target={current} />
-          ) : (
+          ) : canWrite.value ? (
             <NewSession />
+          ) : (
+            <Placeholder icon="people" title={t("You can only read in this workspace.")}>
+              <BackLink />
+            </Placeholder>
           )}
         </main>
       </div>

@@ -103,17 +103,17 @@ export function Sidebar({ onChoose }: { onChoose(): void }) {
           </button>
         </Group>
       </div>
-      <Menu
-        class="nav-item account"
-        label={t("Account: {name}", { name: boot.username ?? "" })}
-        items={accountItems}
-      >
-        <span class="avatar">{[...(boot.username ?? "")][0]}</span>
-        <span class="ellipsis">{boot.username}</span>
-        <span class="count link-status" data-status={status}>
-          {t(LINK_PHRASES[status])}
-        </span>
-      </Menu>
+      <div class="sidebar-foot">
+        <Menu
+          class="nav-item account"
+          label={t("Account: {name}", { name: boot.username ?? "" })}
+          items={accountItems}
+        >
+          <span class="avatar" data-initial={[...(boot.username ?? "")][0]} />
+          <span class="ellipsis">{boot.username}</span>
+        </Menu>
+        <small data-status={status}>{t(LINK_PHRASES[status])}</small>
+      </div>
     </nav>
   );
 }

@@ -3,9 +3,10 @@ import { boot, serverPath } from "../lib/boot";
 import { language, t } from "../lib/i18n";
 import { keysUnder, remember } from "../lib/storage";
 import { csrfToken, post } from "../net/http";
+import { exportItems } from "../session/actions";
 import { canNotify, toggleNotifications, wantsNotifications } from "../stores/notifications";
 import { HOME, navigate } from "../stores/router";
-import { loadWorkspaces, type Workspace, workspaceId, workspaces } from "../stores/workspaces";
+import { canWrite, loadWorkspaces, type Workspace, workspaceId, workspaces } from "../stores/workspaces";
 import { askForText } from "../ui/Dialog";
 import type { MenuItem } from "../ui/Menu";
 import { openImportDialog } from "./ImportDialog";
@@ -51,7 +52,12 @@ export function workspaceItems(): MenuItem[] {
       icon: "people",
       run: visit(`settings/workspaces/${workspaceId.value}/`),
     },
-    { label: t("Import transcripts"), icon: "upload", run: openImportDialog },
+    canWrite.value && { label: t("Import transcripts"), icon: "upload", run: openImportDialog },
+    {
+      label: t("Export all sessions"),
+      icon: "download",
+      items: exportItems(`api/workspaces/${workspaceId.value}/`),
+    },
     { label: t("New workspace"), icon: "plus", run: askForName },
   ];
 }
@@ -90,7 +96,7 @@ export function accountItems(): MenuItem[] {
       isChecked: wantsNotifications.value,
       run: toggleNotifications,
     },
-    { label: t("Keyboard shortcuts"), icon: "keyboard", hint: "?", run: openShortcuts },
+    { label: t("Keyboard shortcuts"), icon: "keyboard", shortcut: "?", run: openShortcuts },
     "-",
     { label: t("Settings"), icon: "settings", run: visit("settings/") },
     { label: t("API tokens"), icon: "key", run: visit("settings/tokens/") },

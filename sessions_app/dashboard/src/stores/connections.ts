@@ -1,12 +1,13 @@
 import { effect, signal } from "@preact/signals";
 import { boot } from "../lib/boot";
 import { isVisible } from "../lib/browser";
-import { get, type Page } from "../net/http";
+import { get, type Page, withQuery } from "../net/http";
 import type { Connection, Session } from "../wire";
+import { canWrite, workspaceId } from "./workspaces";
 
 const POLL_MS = 4000;
 
-/** The runners that this user may drive. Unset until the first answer. */
+/** The runners that this user may drive in the chosen workspace. Unset until the first answer. */
 export const connections = signal<Connection[] | undefined>(undefined);
 
 export const connectionsKnown = new Promise<void>((resolve) => {
@@ -17,21 +18,19 @@ export const connectionsKnown = new Promise<void>((resolve) => {
 export function watchConnections(): void {
   effect(() => {
     if (!isVisible.value) return;
-    loadConnections();
-    const timer = setInterval(loadConnections, POLL_MS);
-    return () => clearInterval(timer);
+    const path = withQuery("api/connections/", { workspaceId: workspaceId.value });
+    let isWanted = true;
+    const poll = async () => {
+      // An outage shows in the connection's status, and the next round tries again.
+      const page = await get<Page<Connection>>(path).catch(() => undefined);
+      if (page && isWanted) connections.value = page.results;
+      setTimeout(() => isWanted && poll(), POLL_MS);
+    };
+    poll();
+    return () => {
+      isWanted = false;
+    };
   });
-}
-
-let isLoading = false;
-
-async function loadConnections(): Promise<void> {
-  if (isLoading) return;
-  isLoading = true;
-  // An outage shows in the connection's status, and the next round tries again.
-  const page = await get<Page<Connection>>("api/connections/").catch(() => undefined);
-  isLoading = false;
-  if (page) connections.value = page.results;
 }
 
 /** How commands name a connection: another member's has its owner in front. */
@@ -59,6 +58,7 @@ export function isDemo(connection: Connection): boolean {
 
 /** A runner is its owner's shell: others may drive it only if it is shared, and then it is listed. */
 export function mayDrive(session: Session): boolean {
+  if (!canWrite.value) return false;
   const isOwn = (session.connectionOwner ?? boot.username) === boot.username;
   return isOwn || !connections.value || findConnection(connectionNameOf(session)) !== undefined;
 }

@@ -21,6 +21,8 @@ const PAGE_SIZE = 200;
 export class LiveSession {
   readonly state = signal<SessionState | undefined>(undefined);
   readonly draftTexts = signal<Record<string, string | undefined>>({});
+  /** Rises whenever a message before the loaded ones may have changed. */
+  readonly olderVersion = signal(0);
   /** Set when there is nothing more to follow. */
   readonly ending = signal<"deleted" | "unavailable" | undefined>(undefined);
 
@@ -111,6 +113,7 @@ export class LiveSession {
     batch(() => {
       this.state.value = this.current;
       this.draftTexts.value = this.drafts.texts();
+      this.olderVersion.value = this.olderChanges;
     });
   }
 }

@@ -1,4 +1,5 @@
 import { computed, signal } from "@preact/signals";
+import { boot } from "../lib/boot";
 import { type Phrase, t } from "../lib/i18n";
 import { rememberedSignal } from "../lib/storage";
 import { get, type Page } from "../net/http";
@@ -18,7 +19,7 @@ export interface Label extends Choice {
 }
 
 export interface Workspace extends Choice {
-  role: string;
+  role: "owner" | "member" | "viewer";
   isPersonal?: boolean;
   statuses: Status[];
   labels: Label[];
@@ -29,6 +30,13 @@ export interface Workspace extends Choice {
 export const workspaceId = rememberedSignal<string | undefined>("workspace", undefined);
 export const workspaces = signal<Workspace[]>([]);
 export const workspace = computed(() => workspaces.value.find(({ id }) => id === workspaceId.value));
+
+/** The server decides. This only keeps the page from offering what it would refuse. */
+export const canWrite = computed(() => workspace.value?.role !== "viewer");
+
+export function canErase({ createdBy }: Session): boolean {
+  return canWrite.value && (createdBy === boot.username || workspace.value?.role === "owner");
+}
 
 export async function loadWorkspaces(): Promise<void> {
   workspaces.value = (await get<Page<Workspace>>("api/workspaces/")).results;

@@ -12,7 +12,7 @@ import { Notice, verdictOf } from "../transcript/Notices";
 import type { Entry } from "../transcript/rows";
 import { Icon } from "../ui/Icon";
 import type { Message } from "../wire";
-import { iconOf, nameOf, subjectOf } from "./calls";
+import { iconOf, isOpenCall, nameOf, subjectOf } from "./calls";
 import { Download, InputPreview, ResultPreview } from "./previews";
 
 const CHILDREN_WHILE_RUNNING = 4;
@@ -23,7 +23,7 @@ export function ToolCard({ entry: { message, children } }: { entry: Entry }) {
   const isOpen = choice ?? revealed.includes(message.id);
   const output = useComputed(() => live.state.value?.outputs[message.id]).value;
   const { toolStatus, resolution, toolDisplayMeta, completedAgents } = message;
-  const isRunning = toolStatus !== "completed" && toolStatus !== "error";
+  const isRunning = isOpenCall(message);
   const subject = subjectOf(message);
   const picture = toolDisplayMeta?.iconDataUrl;
   const shownChildren = isOpen ? children : isRunning ? children.slice(-CHILDREN_WHILE_RUNNING) : [];

@@ -73,6 +73,10 @@ export function partsOf(input: Input): Parts {
   return { command: take(rest, COMMAND), path, edits, todos: takeTodos(rest), rest };
 }
 
+export function isOpenCall({ role, toolStatus }: Message): boolean {
+  return role === "tool" && toolStatus !== "completed" && toolStatus !== "error";
+}
+
 export function subjectOf({ toolInput = {}, toolIntent }: Message): { text: string; isCode: boolean } {
   const code = field(toolInput, ...COMMAND, "pattern", ...PATH, "url");
   const text = code ?? toolIntent ?? field(toolInput, "description", "query", "prompt", "skill") ?? "";

@@ -41,7 +41,9 @@ export function MessageActions({ message }: { message: Message }) {
         {controls && content && (
           <IconButton icon="note" label={t("Add a note")} onClick={() => askForNote(controls, message.id)} />
         )}
-        {controls && !message.isRedacted && <IconButton icon="erase" label={t("Redact")} onClick={redact} />}
+        {controls?.canRedact && !message.isRedacted && (
+          <IconButton icon="erase" label={t("Redact")} onClick={redact} />
+        )}
         <time dateTime={new Date(timestamp).toISOString()}>{formatMoment(timestamp)}</time>
       </span>
     </div>

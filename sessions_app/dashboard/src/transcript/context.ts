@@ -3,13 +3,14 @@ import { useContext } from "preact/hooks";
 import type { LiveSession } from "../stores/liveSession";
 import type { Command, Done, ErrorAction, Message } from "../wire";
 
-/** What a member can do from within a transcript. The share page has none of it. */
+/** What a member can do from within a transcript. A viewer and the share page have none of it. */
 export interface Controls {
   command(body: Command): Promise<Done>;
   /** The button for an error's action, if the dashboard can carry that out. */
   handlerOf(action: ErrorAction): (() => unknown) | undefined;
   /** Absent if the session's agent cannot continue from a branch. */
   branch?(message: Message): unknown;
+  canRedact: boolean;
 }
 
 export interface TranscriptContext {

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { t } from "../lib/i18n";
 import { Icon, type IconName } from "./Icon";
 import { attempt } from "./Toasts";
 
@@ -8,8 +9,9 @@ interface Action {
   icon?: IconName;
   /** A second line. */
   detail?: string;
-  /** A key or a value, at the right. */
+  /** A value, at the right. */
   hint?: string;
+  shortcut?: string;
   isChecked?: boolean;
   isDangerous?: boolean;
   run?(): unknown;
@@ -17,8 +19,8 @@ interface Action {
   items?: MenuItem[];
 }
 
-/** A string is a heading, "-" a line. What is falsy is left out. */
-export type MenuItem = Action | string | false | undefined;
+/** "-" is a line. What is falsy is left out. */
+export type MenuItem = Action | "-" | false | undefined;
 
 interface MenuProps {
   label: string;
@@ -31,6 +33,7 @@ interface MenuProps {
 
 const MARGIN = 8;
 const GAP = 4;
+const CHOICES = "button:not(.menu-back)";
 
 /** A button that opens a menu. Without children it shows three dots. */
 export function Menu({ label, items, class: buttonClass = "icon-button", disabled, children }: MenuProps) {
@@ -43,7 +46,7 @@ export function Menu({ label, items, class: buttonClass = "icon-button", disable
   useLayoutEffect(() => {
     if (!isOpen || !button.current || !popover.current) return;
     place(popover.current, button.current.getBoundingClientRect());
-    popover.current.querySelector("button")?.focus({ preventScroll: true });
+    popover.current.querySelector<HTMLElement>(CHOICES)?.focus({ preventScroll: true });
   }, [isOpen, submenu]);
 
   const choose = (action: Action) => {
@@ -54,17 +57,18 @@ export function Menu({ label, items, class: buttonClass = "icon-button", disable
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
-    const buttons = [...(popover.current?.querySelectorAll("button") ?? [])];
-    const current = buttons.indexOf(document.activeElement as HTMLButtonElement);
+    const buttons = [...(popover.current?.querySelectorAll<HTMLElement>(CHOICES) ?? [])];
+    const current = buttons.indexOf(document.activeElement as HTMLElement);
     const target = { ArrowDown: current + 1, ArrowUp: current - 1, Home: 0, End: -1 }[event.key];
     if (event.key === "Tab") popover.current?.hidePopover();
     if (event.key === "ArrowLeft") setSubmenu(undefined);
+    if (event.key === "ArrowRight" && buttons[current]?.ariaHasPopup) buttons[current].click();
     if (target === undefined) return;
     event.preventDefault();
     buttons.at(target % buttons.length)?.focus();
   };
 
-  const shown = isOpen ? (submenu?.items ? [submenu.label, ...submenu.items] : items()) : [];
+  const shown = isOpen ? (submenu?.items ?? items()) : [];
   return (
     <>
       <button
@@ -92,15 +96,26 @@ export function Menu({ label, items, class: buttonClass = "icon-button", disable
           setSubmenu(undefined);
         }}
       >
+        {submenu && (
+          <button
+            type="button"
+            class="menu-back"
+            role="menuitem"
+            tabIndex={-1}
+            onClick={() => setSubmenu(undefined)}
+          >
+            <Icon name="back" label={t("Back")} />
+            {submenu.label}
+          </button>
+        )}
         {shown.map((item) => item && <Entry item={item} onChoose={choose} />)}
       </div>
     </>
   );
 }
 
-function Entry({ item, onChoose }: { item: Action | string; onChoose(action: Action): void }) {
+function Entry({ item, onChoose }: { item: Action | "-"; onChoose(action: Action): void }) {
   if (item === "-") return <hr />;
-  if (typeof item === "string") return <div class="menu-heading">{item}</div>;
   const role =
     item.isChecked === undefined
       ? ({ role: "menuitem" } as const)
@@ -109,6 +124,7 @@ function Entry({ item, onChoose }: { item: Action | string; onChoose(action: Act
     <button
       type="button"
       tabIndex={-1}
+      aria-haspopup={item.items && "menu"}
       data-dangerous={item.isDangerous}
       onClick={() => onChoose(item)}
       {...role}
@@ -119,6 +135,7 @@ function Entry({ item, onChoose }: { item: Action | string; onChoose(action: Act
         {item.detail && <small>{item.detail}</small>}
       </span>
       {item.hint && <span class="menu-hint">{item.hint}</span>}
+      {item.shortcut && <kbd>{item.shortcut}</kbd>}
       {item.isChecked && <Icon name="check" />}
       {item.items && <Icon name="chevronRight" />}
     </button>
