@@ -18,6 +18,7 @@ from sessions_app.api.base import ApiView, Page
 from sessions_app.api.schema import documented
 from sessions_app.erasure.deletion import delete_session
 from sessions_app.models import Member, Session
+from sessions_app.search import finding
 
 
 class SessionQuery(Wire, frozen=True):
@@ -66,7 +67,7 @@ class Sessions(ApiView):
                 Q(labels__contains=f"\n{query.label}\n") | Q(labels__contains=f"\n{query.label}::")
             )
         if query.q:
-            sessions = sessions.filter(name__icontains=query.q)
+            sessions = finding.matching(sessions, query.q)
         if query.cursor:
             at, _, session_id = query.cursor.partition(":")
             sessions = sessions.filter(last_message_at__lte=at).exclude(

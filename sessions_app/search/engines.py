@@ -1,7 +1,8 @@
 """What differs between SQLite's FTS5 and PostgreSQL's GIN. Each follows the passages table by itself."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models.expressions import RawSQL
@@ -22,6 +23,23 @@ def passages_with(terms: list[Term]) -> RawSQL:
         return RawSQL("SELECT * FROM search_passages_with(%s::tsquery)", [query])
     query = " ".join([*_each('"{}"', words), *_each('"{}"*', prefixes)])
     return RawSQL("SELECT rowid FROM search_words WHERE search_words MATCH %s", [query])
+
+
+@contextmanager
+def unsynced_transaction() -> Iterator[None]:
+    """Its commit does not wait for the disk. What a power cut takes of the index is indexed again."""
+    if sql.is_postgres():
+        with transaction.atomic():
+            sql.execute("SET LOCAL synchronous_commit = off")
+            yield
+        return
+    [(usual,)] = sql.fetch("PRAGMA synchronous")
+    sql.execute("PRAGMA synchronous = NORMAL")
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        sql.execute(f"PRAGMA synchronous = {usual}")
 
 
 def lock(session_id: str) -> None:

@@ -70,7 +70,7 @@ def hits(sessions: QuerySet[Session], query: str) -> Iterator[SearchHit]:
 
 def _in_name(term: Term) -> Q:
     # SQLite's LIKE ignores the case of ASCII letters only.
-    if term.text.isascii():
+    if all(letter.isascii() or letter == letter.upper() for letter in term.text):
         return Q(name__icontains=term.text)
     return Q(name__iregex=re.escape(term.text))
 

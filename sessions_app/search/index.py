@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import Max
 
 from events_app import log, sql
-from events_app.types.limits import KIB
 from events_app.types.messages import Message
 from sessions_app.search import engines, passages
 from sessions_app.search.models import WAITING, Passage, Progress, Residue
@@ -17,7 +16,9 @@ from sessions_app.store.rows import MESSAGES, decode_message
 
 PASSAGES, PROGRESS = (model._meta.db_table for model in (Passage, Progress))
 
-STEP_BYTES = 256 * KIB
+# A passage joins the newer text after it once that has a third of its size.
+_MERGE_RATIO = 3
+_MAX_MERGED = 6
 
 _CHANGE_QUEUE = ("user_message", "queued_message_cancelled")
 _CHANGE_TEXT = (
@@ -43,8 +44,8 @@ class _Event(msgspec.Struct):
 _decode_event = msgspec.json.Decoder(_Event).decode
 
 
-def advance(session_id: str) -> bool:
-    """Indexes the next part of what the session has logged. Returns whether that was all."""
+def advance(session_id: str, budget: int) -> bool:
+    """Indexes about `budget` bytes of the session's new messages. Returns whether that was all."""
     engines.lock(session_id)
     found = sql.fetch(
         f"SELECT s.head_seq, COALESCE(p.seq, 0) FROM {log.STREAMS} s"
@@ -54,7 +55,7 @@ def advance(session_id: str) -> bool:
     if not found or found[0][0] <= found[0][1]:
         return True
     [(head, done)] = found
-    new = reading.page(session_id, done, budget=STEP_BYTES)
+    new = reading.page(session_id, done, budget=budget)
     reached = min(head, new.next_position or head)
 
     rewritten = -1
@@ -62,7 +63,7 @@ def advance(session_id: str) -> bool:
         if position > rewritten:
             rewritten = _rewrite(session_id, position)
     if fresh := [one for one in map(decode_message, new.bodies) if (one.position or 0) <= reached]:
-        _append(session_id, fresh)
+        _append(session_id, fresh, sum(map(len, new.bodies)))
     sql.execute(
         f"INSERT INTO {PROGRESS} (session_id, seq) VALUES (%s, %s)"
         " ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq",
@@ -107,7 +108,8 @@ def _changed(session_id: str, done: int, reached: int) -> set[int]:
         return {WAITING}
     listing, types = sql.among(_CHANGE_QUEUE + _CHANGE_TEXT)
     events = sql.fetch(
-        f"SELECT type, body FROM {log.EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s AND type IN {listing}",
+        f"SELECT type, body FROM {log.EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s"
+        f" AND type IN {listing}",
         *(session_id, done, reached, types),
     )
     changed = set()
@@ -120,30 +122,40 @@ def _changed(session_id: str, done: int, reached: int) -> set[int]:
 def _rewrite(session_id: str, position: int, without: str | None = None) -> int:
     """Makes the passage at that position anew. Returns the position at which it ends."""
     following = sql.fetch(
-        f'SELECT "first", "last" FROM {PASSAGES} WHERE session_id = %s AND "last" >= %s ORDER BY "last" LIMIT 1',
+        f'SELECT "first", "last" FROM {PASSAGES} WHERE session_id = %s AND "last" >= %s'
+        ' ORDER BY "last" LIMIT 1',
         *(session_id, position),
     )
     first, last = following[0] if following and following[0][0] <= position else (position, position)
-    _replace(session_id, last, (one for one in _messages(session_id, first, last) if one.id != without))
+    _replace(
+        session_id, first, last, (one for one in _messages(session_id, first, last) if one.id != without)
+    )
     return last
 
 
-def _append(session_id: str, fresh: list[Message]) -> None:
-    """The last passage is filled up first, unless it is nearly full."""
+def _append(session_id: str, fresh: list[Message], size: int) -> None:
+    """Small passages merge as they grow, so a message is rewritten a few times, not for each later one."""
     tail = sql.fetch(
         f'SELECT "first", "last", LENGTH(text) FROM {PASSAGES}'
-        ' WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT 1',
-        *(session_id, WAITING),
+        ' WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT %s',
+        *(session_id, WAITING, _MAX_MERGED),
     )
-    if tail and tail[0][2] < passages.PASSAGE_CHARS * 3 // 4:
-        [(first, last, _)] = tail
-        _replace(session_id, last, [*_messages(session_id, first, last), *fresh])
-    else:
+    start = None
+    for first, _, length in tail:
+        if length > size * _MERGE_RATIO or length > passages.PASSAGE_CHARS * 3 // 4:
+            break
+        size, start = size + length, first
+    if start is None:
         _store(session_id, fresh)
+    else:
+        end = tail[0][1]
+        _replace(session_id, start, end, [*_messages(session_id, start, end), *fresh])
 
 
-def _replace(session_id: str, last: int, messages: Iterable[Message]) -> None:
-    sql.execute(f'DELETE FROM {PASSAGES} WHERE session_id = %s AND "last" = %s', session_id, last)
+def _replace(session_id: str, first: int, last: int, messages: Iterable[Message]) -> None:
+    sql.execute(
+        f'DELETE FROM {PASSAGES} WHERE session_id = %s AND "last" BETWEEN %s AND %s', session_id, first, last
+    )
     _store(session_id, messages)
 
 

@@ -1,6 +1,7 @@
 """Cutting a transcript into passages."""
 
 from collections.abc import Iterable, Iterator
+from math import ceil
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ from events_app.types.messages import Message
 from sessions_app.search.models import WAITING
 from sessions_app.search.words import fold, searchable, words_of
 
-# Larger ones make a smaller index, but each new message rewrites the last.
+# Larger ones make a smaller index, but a changed message rewrites its passage.
 PASSAGE_CHARS = 16 * KIB
 # A long message is cut into pieces, which overlap by the longest query. PostgreSQL limits a row's words.
 PIECE_CHARS = 32 * KIB
@@ -41,10 +42,10 @@ def cut(session_id: str, messages: Iterable[Message]) -> Iterator[PassageRow]:
             yield _passage(session_id, lines)
             lines, size = [], 0
         if len(text) > PASSAGE_CHARS:
-            for start in range(0, len(text), PIECE_CHARS):
-                yield _passage(
-                    session_id, [_Line(message, text[start : start + PIECE_CHARS + MAX_NAME_CHARS])]
-                )
+            # Of equal size: a short last piece would be taken for a passage with room.
+            step = ceil(len(text) / ceil(len(text) / PIECE_CHARS))
+            for start in range(0, len(text), step):
+                yield _passage(session_id, [_Line(message, text[start : start + step + MAX_NAME_CHARS])])
         elif text:
             lines.append(_Line(message, text))
             size += len(text)

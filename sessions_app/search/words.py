@@ -42,11 +42,10 @@ class Term(NamedTuple):
 
 
 def searchable(message: Message) -> str:
-    parts = [
-        [message.error_title, message.content, [attachment.name for attachment in message.attachments]],
-        [message.tool_name, message.tool_intent, message.tool_input, message.tool_result],
-    ]
-    return tidy(" ".join(_values(parts))[:MAX_MESSAGE_CHARS])
+    parts = [message.error_title, message.content, *(attachment.name for attachment in message.attachments)]
+    if message.role == "tool":
+        parts += [message.tool_name, message.tool_intent, *_values(message.tool_input), message.tool_result]
+    return tidy(" ".join(filter(None, parts))[:MAX_MESSAGE_CHARS])
 
 
 def tidy(text: str) -> str:

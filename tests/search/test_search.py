@@ -1,8 +1,12 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.db import connection, transaction
 
+from events_app import sql
 from sessions_app.models import Session
-from sessions_app.search import index, indexer
+from sessions_app.search import engines, index, indexer
 from sessions_app.search.finding import matching
 from sessions_app.search.models import Passage, Progress
 from tests.support.programs import wait_until
@@ -131,30 +135,68 @@ def test_a_late_result_a_long_message_and_many_pages(user):
     ]
 
 
-def test_messages_that_come_one_by_one_share_a_passage(user):
+def test_messages_that_come_one_by_one_share_passages(user):
     session = user.new_session()
     session.start_turn()
-    for number in range(5):
-        session.publish(text(f"step {number}"))
+    for number in range(40):
+        session.publish(text(f"step {number} " + "filler " * 80))
         indexer.catch_up()
 
-    assert len(search(user, "step")) == 5
-    assert Passage.objects.filter(session_id=session.id).count() == 1
+    assert [hit["snippet"].split()[1] for hit in search(user, "step")] == [str(n) for n in range(39, -1, -1)]
+    lines = Passage.objects.filter(session_id=session.id).values_list("text", flat=True)
+    assert (len(lines) <= 5, sum(text.count("step") for text in lines)) == (True, 40)
 
 
-def test_what_was_written_with_no_indexer_is_caught_up_by_two_at_once(make_server):
-    server = make_server().start()
-    user = server.user()
+def test_indexing_leaves_the_connection_durable(user):
+    user.new_session().send("hello")
+    setting = "SHOW synchronous_commit" if sql.is_postgres() else "PRAGMA synchronous"
+    before = sql.fetch(setting)
+
+    with pytest.raises(ZeroDivisionError), engines.unsynced_transaction():
+        _ = 1 / 0
+    indexer.catch_up()
+
+    assert sql.fetch(setting) == before
+
+
+def test_the_list_of_sessions_searches_too(sample):
+    sample.user.new_session(name="Another")
+
+    for query in ["超时", "redis", "DÉPLOI"]:
+        assert [found["id"] for found in sample.user.get_all("/api/sessions/", q=query)] == [sample.id]
+    assert sample.user.get_all("/api/sessions/", q="redis", isFlagged=True) == []
+
+
+def test_a_backlog_is_indexed_once_by_several_indexers(user):
     session = user.new_session()
     session.start_turn()
     session.publish(*(text(f"entry {number} " + "filler " * 300) for number in range(300)))
-    server.kill()
+
+    def catch_up():
+        indexer.catch_up()
+        connection.close()
+
+    with ThreadPoolExecutor() as pool:
+        for racing in [pool.submit(catch_up) for _ in range(3)]:
+            racing.result()
+
+    assert len(search(user, "entry", limit=100)) == 300
+    lines = Passage.objects.filter(session_id=session.id).values_list("text", flat=True)
+    assert sum(text.count("entry") for text in lines) == 300
+
+
+def test_what_was_written_while_the_server_was_down_is_found(make_server, tmp_path):
+    server = make_server()
+    user = server.user()
+    transcript = tmp_path / "messages.json"
+    transcript.write_text(
+        json.dumps([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "offline"}])
+    )
+    server.craft("import", transcript, "--user", user.name)
 
     server.start()
-    make_server(beside=server).start()
 
-    wait_until(lambda: search(user, '"entry 299"'), "the index")
-    assert len(search(user, "entry", limit=100)) == 300
+    assert [hit["role"] for hit in wait_until(lambda: search(user, "offline"), "the index")] == ["assistant"]
 
 
 @pytest.mark.parametrize("whole", [False, True])
