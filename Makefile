@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format dashboard docs
+.PHONY: run test lint format dashboard docs faults soak
 
 run: .venv/run.stamp
 	$(BIN)/craft serve $(ARGS)
@@ -11,6 +11,12 @@ test: .venv/dev.stamp tests/agents/programs/node_modules dashboard
 	@$(BIN)/pytest -q -p no:cacheprovider --database postgres $(ARGS) >.venv/postgres.log 2>&1 & \
 	$(BIN)/pytest -q $(ARGS); sqlite=$$?; wait $$!; postgres=$$?; \
 	echo "On PostgreSQL:"; cat .venv/postgres.log; exit $$((sqlite | postgres))
+
+faults: .venv/dev.stamp
+	$(BIN)/python -m tests.faults $(ARGS)
+
+soak: .venv/dev.stamp
+	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

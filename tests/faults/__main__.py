@@ -5,6 +5,7 @@ import asyncio
 import gc
 import random
 import shutil
+import signal
 import sys
 import tempfile
 from functools import partial
@@ -20,6 +21,7 @@ def main():
     parser.add_argument("--faults", type=int, default=200, help="default: %(default)s")
     parser.add_argument("--events", type=int, default=1_000_000, help="at least; default: %(default)s")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cluster is taken down.
     gc.set_threshold(50_000)  # The histories are large, and hold no cycles.
 
     is_clean = True

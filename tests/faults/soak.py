@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import random
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -118,6 +119,7 @@ def main():
     parser.add_argument("--database", choices=list(FAULTS), default="sqlite", help="default: %(default)s")
     parser.add_argument("--minutes", type=float, default=10, help="default: %(default)s")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cluster is taken down.
     with tempfile.TemporaryDirectory(prefix="craft-soak-") as folder:
         samples, tally, complaints = asyncio.run(soak(folder, options.database, options.minutes * 60))
 
