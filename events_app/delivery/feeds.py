@@ -11,13 +11,13 @@ from events_app.services import keep_running, spawn
 
 
 class Feed:
-    __slots__ = ("_filling", "_lanes", "_list_drafts", "_recordings", "position", "stream_id", "users")
+    __slots__ = ("_filling", "_lanes", "_list_drafts", "_recordings", "position", "stream_id", "subscribers")
 
     def __init__(self, stream_id: str, list_drafts: DraftLister) -> None:
         self.stream_id = stream_id
         # Where the lanes stand. It means nothing while there are none.
         self.position = Position(0)
-        self.users = 0
+        self.subscribers: set[Rider] = set()
         self._list_drafts = list_drafts
         self._lanes: dict[Kind, Lane] = {}
         self._recordings: dict[int, list[Update]] = {}
@@ -27,6 +27,11 @@ class Feed:
     def live(self) -> int:
         """How many of its subscribers are in a lane. The others are catching up."""
         return sum(len(lane.riders) for lane in self._lanes.values())
+
+    @property
+    def slowest_seq(self) -> int:
+        live = {rider for lane in self._lanes.values() for rider in lane.riders}
+        return min((self if rider in live else rider).position.seq for rider in self.subscribers)
 
     def accept(self, update: Update) -> None:
         """Takes the broadcast of a commit, which may be a repeat or come after a lost one."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from events_app import log
 from events_app.database import in_thread
 from events_app.delivery.feeds import Feed
+from events_app.delivery.lanes import Rider
 from events_app.delivery.relay import Broadcast, Relay
 from events_app.delivery.updates import DraftLister
 
@@ -58,15 +59,15 @@ class Hub:
         finally:
             self.unlisten(topic, wake)
 
-    def join(self, stream_id: str, list_drafts: DraftLister) -> Feed:
+    def join(self, rider: Rider, stream_id: str, list_drafts: DraftLister) -> Feed:
         if stream_id not in self.feeds:
             self.feeds[stream_id] = Feed(stream_id, list_drafts)
-        self.feeds[stream_id].users += 1
+        self.feeds[stream_id].subscribers.add(rider)
         return self.feeds[stream_id]
 
-    def leave(self, feed: Feed) -> None:
-        feed.users -= 1
-        if not feed.users:
+    def leave(self, rider: Rider, feed: Feed) -> None:
+        feed.subscribers.remove(rider)
+        if not feed.subscribers:
             del self.feeds[feed.stream_id]
 
     async def poll_forever(self) -> None:

@@ -57,7 +57,7 @@ class Subscription:
     def start(self, snapshot: Snapshot | None) -> None:
         if snapshot:
             self._outlet.send(Packet.of("sessionSnapshot", snapshot, snapshot.seq, snapshot.timestamp))
-        self._feed = hub.join(self._source.stream_id, self._source.list_drafts)
+        self._feed = hub.join(self, self._source.stream_id, self._source.list_drafts)
         self._task = spawn(keep_running(self._catch_up))
 
     def stop(self) -> None:
@@ -65,7 +65,7 @@ class Subscription:
             self._task.cancel()
             self._task = None
             self._feed.leave(self)
-            hub.leave(self._feed)
+            hub.leave(self, self._feed)
 
     def take(self, packet: Packet) -> bool:
         return self._outlet.send(packet, self._batch)

@@ -1,0 +1,1 @@
+"""The operator's tools: the admin, metrics and system checks."""

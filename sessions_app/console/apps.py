@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.contrib.admin import apps as admin_apps
 
 from events_app.services import Service
 
@@ -6,7 +7,15 @@ from events_app.services import Service
 class ConsoleConfig(AppConfig):
     name = "sessions_app.console"
 
-    def services(self) -> list[Service]:
-        from sessions_app.erasure import aftermath
+    def ready(self) -> None:
+        from sessions_app.console import checks  # noqa: F401
 
-        return [aftermath.sweep_forever]
+    def services(self) -> list[Service]:
+        from sessions_app.console import metrics
+
+        return [metrics.measure_forever]
+
+
+class AdminConfig(admin_apps.AdminConfig):
+    default = False
+    default_site = "sessions_app.console.site.ConsoleSite"

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from sessions_app.console.metrics import metrics
+
+urlpatterns = [path("metrics", metrics)]

@@ -28,12 +28,12 @@ class Command(CraftCommand):
         from craft.asgi import application
         from craft.server.daphne import Server
 
-        self.check()
         listener = _listen(options["host"], options["port"])
         origin = _origin_of(listener)
         note_origin(origin)
         if not settings.CRAFT_PUBLIC_ORIGIN and listener.getsockname()[0] not in ("127.0.0.1", "::1"):
             settings.ALLOWED_HOSTS.append("*")  # Others reach it under names that we cannot know.
+        self.check(databases=["default"])
         owner = _owner()
         runner = None if options["no_agent"] else LocalRunner(owner)
         greeting = _greeting(owner, origin)

@@ -1,0 +1,61 @@
+"""What all the admin's lists share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Model
+from django.http import HttpRequest
+
+
+class ConsoleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    list_per_page = 50
+    list_max_show_all = 0
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    empty_value_display = "–"
+    # Beside those of its filters.
+    allowed_lookups: tuple[str, ...] = ()
+    # Shown below the list's heading.
+    explanation = ""
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django allows any on a model's own fields: `?body__contains=` would spell out what is hidden."""
+        filtered = [f"{field}__exact" for field in self.list_filter if isinstance(field, str)]
+        named = [getattr(one, "parameter_name", None) for one in self.list_filter]
+        return lookup in (*self.allowed_lookups, *filtered, *named)
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist = super().get_changelist_instance(request)
+        changelist.title = self.heading
+        return changelist
+
+    @property
+    def heading(self) -> str:
+        return str(self.opts.verbose_name_plural).capitalize()
+
+
+class ReadOnlyAdmin(ConsoleAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+
+class Filter(admin.SimpleListFilter):
+    def has_output(self) -> bool:
+        """Django skips a filter that has no choices, even if the address names a value."""
+        return bool(self.lookup_choices or self.value())
+
+
+def as_choices(values: Iterable[Any]) -> list[tuple[str, str]]:
+    return [(value, value) for value in sorted(set(values))]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,120 @@
+"""Users and groups. Only a superuser changes them, since a password or a permission opens all else."""
+
+from typing import Any
+
+from axes.utils import reset as unlock_name
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, Permission, User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.safestring import SafeString
+
+from sessions_app.access import personal_workspace
+from sessions_app.accounts.users import login_link
+from sessions_app.console.admin.base import ConsoleAdmin, counted
+from sessions_app.console.permissions import operator
+from sessions_app.console.site import render
+from sessions_app.console.templatetags.console import ago, badge
+
+admin.site.unregister([User, Group])
+
+
+class SuperuserAdmin(ConsoleAdmin):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return operator(request).is_superuser
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return operator(request).is_superuser
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return operator(request).is_superuser
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Offers only the permissions of the models that the admin has."""
+        if db_field.related_model is Permission:
+            shown = Q()
+            for model in self.admin_site._registry:
+                shown |= Q(
+                    content_type__app_label=model._meta.app_label, content_type__model=model._meta.model_name
+                )
+            kwargs["queryset"] = Permission.objects.filter(shown).select_related("content_type")
+        return super().formfield_for_manytomany(db_field, request, **kwargs)
+
+
+@admin.register(Group)
+class GroupAdmin(SuperuserAdmin):
+    explanation = "A group is a set of admin permissions. Who may use a session is up to its workspace."
+    search_fields = ordering = ("name",)
+    search_help_text = "A name"
+    filter_horizontal = ("permissions",)
+
+
+@admin.register(User)
+class UserAdmin(SuperuserAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
+    explanation = "The log knows users by name, so none is renamed or deleted. Deactivate one instead."
+    list_display = ("username", "standing", "signs_in_with", "last_sign_in", "joined")
+    list_filter = ("is_active", "is_staff", "is_superuser")
+    search_fields = ("username",)
+    search_help_text = "A username"
+    actions = ("make_sign_in_link", "unlock")
+    add_form = forms.modelform_factory(User, fields=["username"])
+    add_form_template = None
+    add_fieldsets = [(None, {"fields": ["username"]})]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "is_active"]}),
+        ("In the admin", {"fields": ["is_staff", "is_superuser", "groups", "user_permissions"]}),
+    ]
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> tuple[str, ...]:
+        if obj == request.user:  # So that nobody locks themselves out.
+            return ("username", "is_active", "is_staff", "is_superuser")
+        return ("username",) if obj else ()
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.set_unusable_password()
+        obj.save()
+        personal_workspace(obj.pk, obj.username)
+
+    def response_add(self, request: HttpRequest, obj: User, post_url_continue: str | None = None) -> Any:
+        if "_popup" in request.POST:
+            return super().response_add(request, obj, post_url_continue)
+        return self.make_sign_in_link(request, User.objects.filter(pk=obj.pk))
+
+    @admin.action(description="Make a sign-in link", permissions=["change"])
+    def make_sign_in_link(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse:
+        origin = f"{request.scheme}://{request.get_host()}"
+        links = [(user, login_link(user, origin)) for user in users.filter(is_active=True)]
+        for user, _ in links:
+            self.log_change(request, user, "Made a sign-in link")
+        return render(request, "links", "Sign-in links", links=links)
+
+    @admin.action(description="Lift the lockout after wrong passwords", permissions=["change"])
+    def unlock(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        for user in users:
+            unlock_name(username=user.username)
+            self.log_change(request, user, "Lifted the lockout")
+        messages.success(request, f"{counted(len(users), 'user')} can try a password again.")
+
+    def standing(self, user: User) -> SafeString | str:
+        if not user.is_active:
+            return badge("Deactivated", "danger")
+        if user.is_staff:
+            return badge("Superuser" if user.is_superuser else "Staff", "accent")
+        return "User"
+
+    def signs_in_with(self, user: User) -> str:
+        return "A password or a link" if user.has_usable_password() else "A link"
+
+    @admin.display(description="last sign-in", ordering="last_login")
+    def last_sign_in(self, user: User) -> str:
+        return ago(user.last_login) or "Never"
+
+    @admin.display(ordering="date_joined")
+    def joined(self, user: User) -> SafeString | None:
+        return ago(user.date_joined)

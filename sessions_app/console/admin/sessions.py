@@ -1,0 +1,142 @@
+"""The list of sessions."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.utils import unquote
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.urls import URLPattern, path
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from events_app import sql
+from events_app.types.limits import MAX_NAME_CHARS
+from sessions_app.console.admin import session_filters as filters
+from sessions_app.console.admin import session_page
+from sessions_app.console.admin.base import ConsoleAdmin
+from sessions_app.console.admin.session_actions import ACTIONS
+from sessions_app.console.permissions import may_read
+from sessions_app.console.readers import readers
+from sessions_app.console.templatetags.console import ago, amount, badge, clipped, dollars, session_url
+from sessions_app.models import Session
+from sessions_app.search.finding import matching
+
+NAMES_SHOWN = 3
+
+
+@admin.register(Session)
+class SessionAdmin(ConsoleAdmin):
+    list_display = (
+        *("session", "activity", "flagged", "archived", "status", "label_list", "unread_by"),
+        *("workspace", "tokens", "cost", "last_message"),
+    )
+    list_filter = (
+        *(filters.ActivityFilter, "is_flagged", "is_archived", filters.StatusFilter, filters.LabelFilter),
+        *(filters.UnreadFilter, filters.WorkspaceFilter, filters.SharedFilter),
+    )
+    list_select_related = ("workspace",)
+    allowed_lookups = ("connection", "created_by")
+    ordering = ("-last_message_at",)
+    search_fields = ("name",)
+    actions = ACTIONS
+
+    def get_urls(self) -> list[URLPattern]:
+        view, name = self.admin_site.admin_view, "sessions_app_session"
+        return [
+            path("<str:object_id>/events/", view(session_page.timeline), name=f"{name}_events"),
+            path("<str:object_id>/blobs/<str:blob_id>/", view(session_page.blob), name=f"{name}_blob"),
+            path("<str:object_id>/text/", view(session_page.text), name=f"{name}_text"),
+            path("<str:object_id>/redact/", view(session_page.redact), name=f"{name}_redact"),
+            *super().get_urls(),
+        ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_read_permission(self, request: HttpRequest) -> bool:
+        return may_read(request)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return session_page.transcript(request, object_id)
+
+    def delete_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Django's own deletion knows nothing of the log. The session's page has ours."""
+        return HttpResponseRedirect(session_url(unquote(object_id)))
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        return {name: one for name, one in super().get_actions(request).items() if name != "delete_selected"}
+
+    def response_action(self, request: HttpRequest, queryset: QuerySet[Session]) -> HttpResponseBase | None:  # type: ignore[override]
+        """An action that was chosen on a session's page leads back there."""
+        response = super().response_action(request, queryset)
+        back = request.POST.get("back")
+        if back and isinstance(response, HttpResponseRedirect) and Session.objects.filter(pk=back).exists():
+            return HttpResponseRedirect(session_url(back))
+        return response
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Session], search_term: str
+    ) -> tuple[QuerySet[Session], bool]:
+        if not (query := search_term.strip()[:MAX_NAME_CHARS]):
+            return queryset, False
+        if not may_read(request):
+            return queryset.filter(Q(pk=query) | Q(created_by=query)), False
+        if (by_id := queryset.filter(pk=query)).exists():
+            return by_id, False
+        # Searched once here, instead of once for the count and again for the page.
+        listing, found = sql.among(matching(queryset, query).order_by().values_list("pk", flat=True))
+        return queryset.filter(pk__in=RawSQL(listing[1:-1], [found])), False
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist = super().get_changelist_instance(request)
+        found = readers(changelist.result_list)
+        for session in changelist.result_list:
+            session.title = clipped(session.name or "Untitled", 120) if may_read(request) else session.pk
+            session.unread_by = [reader.name for reader in found[session.pk] if reader.has_unread]
+        changelist.search_help_text = (
+            "Names, messages, tool calls, or an id" if may_read(request) else "A session's id, or its maker"
+        )
+        return changelist
+
+    def session(self, session: Any) -> SafeString:
+        return format_html("{} <small>{}</small>", session.title, session.created_by)
+
+    @admin.display(ordering="-is_processing")
+    def activity(self, session: Session) -> SafeString | None:
+        if session.needs_you:
+            return badge("Open request", "warning")
+        if session.is_processing:
+            return badge("Running", "success")
+        return badge("Waiting") if session.has_work else None
+
+    @admin.display(ordering="-is_flagged")
+    def flagged(self, session: Session) -> SafeString | None:
+        return badge("Flagged", "accent") if session.is_flagged else None
+
+    @admin.display(ordering="-is_archived")
+    def archived(self, session: Session) -> SafeString | None:
+        return badge("Archived") if session.is_archived else None
+
+    @admin.display(description="labels")
+    def label_list(self, session: Session) -> SafeString | None:
+        labels = [(badge(label),) for label in session.labels.split("\n") if label]
+        return format_html_join(" ", "{}", labels) or None
+
+    def unread_by(self, session: Any) -> str | None:
+        shown, hidden = session.unread_by[:NAMES_SHOWN], len(session.unread_by) - NAMES_SHOWN
+        return ", ".join(shown) + (f" +{hidden}" if hidden > 0 else "") or None
+
+    @admin.display(ordering="-total_tokens")
+    def tokens(self, session: Session) -> str | None:
+        return amount(session.total_tokens) if session.total_tokens else None
+
+    @admin.display(ordering="-cost_usd")
+    def cost(self, session: Session) -> str | None:
+        return dollars(session.cost_usd) if session.cost_usd else None
+
+    @admin.display(ordering="last_message_at")
+    def last_message(self, session: Session) -> SafeString | None:
+        return ago(session.last_message_at)

@@ -1,0 +1,50 @@
+"""An event or a message in one line."""
+
+from typing import Any
+
+import msgspec
+from django.db.models import Case, QuerySet, When
+
+from events_app.types.limits import KIB
+
+GIST_CHARS = 140
+_MAX_READ_BYTES = 64 * KIB
+# The first of these that is there says most.
+_TELLING = (
+    *("toolInput", "command", "message", "request", "error", "text", "result", "content", "description"),
+    *("plan", "title", "name", "reason", "outcome", "runner", "sessionStatus", "labels", "model"),
+    *("permissionMode", "connectionSlug", "workingDirectory", "file_path", "path", "pattern", "url"),
+)
+
+
+def with_small_bodies(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Adds `small_body`, so that a page of rows never loads a huge one."""
+    return rows.defer("body").annotate(small_body=Case(When(size__lte=_MAX_READ_BYTES, then="body")))
+
+
+def gist(small_body: str | None) -> str:
+    if small_body is None:
+        return "(too long to preview)"
+    fields = msgspec.json.decode(small_body)
+    return gist_of(fields.get("payload", fields))
+
+
+def gist_of(fields: dict[str, Any]) -> str:
+    text = " ".join(_telling(fields)[: GIST_CHARS * 4].split())
+    if tool := fields.get("toolName"):
+        text = f"{tool}: {text}".removesuffix(": ")
+    return text if len(text) <= GIST_CHARS else f"{text[:GIST_CHARS]}…"
+
+
+def _telling(value: Any) -> str:
+    match value:
+        case dict():
+            return next((_telling(value[name]) for name in _TELLING if value.get(name)), "")
+        case list():
+            return ", ".join(map(_telling, value))
+        case _:
+            return str(value)
+
+
+def indented(value: Any) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()

@@ -1,0 +1,51 @@
+"""Every list of the admin and of the REST API, and what one costs in queries."""
+
+from django.contrib import admin
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+SESSIONS = "/admin/sessions_app/session/"
+
+
+def admin_lists(team, session_id):
+    changelists = {
+        reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        for model in admin.site._registry
+    }
+    filters = [
+        *(f"activity={activity}" for activity in ("idle", "stuck")),
+        *("is_flagged__exact=1", "is_archived__exact=0", "status=done", "label=bug", "o=10"),
+        *(f"unread={team.users[1].username}", f"workspace={team.workspace_id}"),
+    ]
+    return [
+        *("/admin/", "/admin/?days=90", *sorted(changelists)),
+        *(f"{SESSIONS}?{query}" for query in filters),
+        *(f"{SESSIONS}{session_id}/change/", f"{SESSIONS}{session_id}/events/"),
+        *(f"/admin/events_app/event/?{query}" for query in ("type=session_flagged", f"q={session_id}")),
+        *(f"/admin/sessions_app/message/?{query}" for query in ("role=user", f"q={session_id}")),
+    ]
+
+
+def rest_lists(team, session_id):
+    filters = [
+        *("isFlagged=true", "isArchived=false", "isProcessing=true", "hasUnread=true", "sessionStatus=done"),
+        *("label=bug", f"workspaceId={team.workspace_id}", "limit=1000"),
+    ]
+    return [
+        *(f"/api/{name}/" for name in ("sessions", "workspaces", "connections", "tokens")),
+        *(f"/api/sessions/?{query}" for query in filters),
+        *(f"/api/sessions/{session_id}/{name}/" for name in ("messages", "events")),
+        f"/api/workspaces/{team.workspace_id}/members/",
+    ]
+
+
+def searches(query):
+    return [f"{path}?q={query}" for path in ("/api/search/", "/api/sessions/", "/admin/search/", SESSIONS)]
+
+
+def queries(client, path):
+    """With Django's test client, in this process."""
+    with CaptureQueriesContext(connection) as captured:
+        assert client.get(path, headers={"host": "localhost"}).status_code == 200, path
+    return captured.captured_queries
