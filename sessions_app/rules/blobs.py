@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from events_app.types.base import JsonObject
 from events_app.types.limits import INLINE_VALUE_BYTES, PREVIEW_BYTES
-from events_app.types.messages import Message
+from events_app.types.messages import REDACTED, Message
 from events_app.types.requests import BlobRef
 from sessions_app.rules.decision import Decision
 from sessions_app.rules.records import BlobContent
@@ -46,6 +46,11 @@ def fit_text(decision: Decision, text: str) -> tuple[str, BlobRef | None]:
     if len(data) <= INLINE_VALUE_BYTES:
         return text, None
     return head_and_tail(text), store(decision, BlobContent(data, "text/plain"))
+
+
+def fit_result(decision: Decision, card: Message | None, text: str) -> tuple[str, BlobRef | None]:
+    """A call that was redacted while it ran gets no text back."""
+    return (REDACTED, None) if card and card.is_redacted else fit_text(decision, text)
 
 
 def fit_input(decision: Decision, value: JsonObject) -> tuple[JsonObject, BlobRef | None]:

@@ -32,8 +32,12 @@ def bind(decision: Decision, slug: str | None, owner: str | None) -> None:
         raise Refusal(
             "turn_in_progress", "The connection cannot change while a turn or a background task runs."
         )
+    # An imported conversation has yet to meet its runner. Only its importer's own may resume it.
+    imported = None if state.generation else state.session.sdk_session_id
     decision.log(events.ConnectionChanged(slug, owner))
     decision.require_driver()
+    if imported and decision.actor == state.session.created_by and owner in (None, decision.actor):
+        decision.log(events.ProviderSession(imported))
 
 
 def share(decision: Decision, new_url: str, include_tools: bool) -> None:

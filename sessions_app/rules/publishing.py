@@ -90,12 +90,13 @@ def _outlives(decision: Decision, ended_turn: str, event: AgentEvent) -> bool:
         case agent.RequestWithdrawn():
             request = state.requests.get(event.request_id)
             return request is not None and request.turn_id == ended_turn
+        case agent.TaskBackgrounded() | agent.ShellBackgrounded():
+            # A launch that crossed a Stop runs all the same, and must be there to be seen and stopped.
+            return decision.changes.tool_call(ended_turn, event.tool_use_id) is not None
         case (
             agent.ToolResult(tool_use_id=str(call))
             | agent.ToolProgress(tool_use_id=str(call))
             | agent.TaskProgress(tool_use_id=str(call))
-            | agent.TaskBackgrounded(tool_use_id=str(call))
-            | agent.ShellBackgrounded(tool_use_id=str(call))
             | agent.PermissionRequest(tool_use_id=str(call))
         ):
             card = decision.changes.tool_call(ended_turn, call)

@@ -56,8 +56,7 @@ def edit(decision: Decision, message_id: str, text: str) -> None:
 
 
 def cancel(decision: Decision, message_id: str) -> None:
-    # A message that is gone was cancelled before: the command may be repeated.
-    if decision.changes.message(message_id):
+    if not decision.changes.first_event(f"cancelled:{message_id}"):
         _changeable(decision, message_id)
         decision.log(events.QueuedMessageCancelled(message_id))
 
@@ -118,7 +117,7 @@ def _first_result(decision: Decision, request: Send) -> Sent | None:
     first = decision.changes.first_event(f"send:{name}") if name else None
     if first is None or first.seq is None or not isinstance(first.payload, events.UserMessage):
         return None
-    if first.payload.message.content != request.text:
+    if first.payload.message.content != request.text and not first.payload.message.is_redacted:
         raise Refusal("id_conflict", "This optimisticMessageId was already used, for another text.")
     return Sent(first.payload.message.id, first.payload.status, first.seq)
 

@@ -52,6 +52,10 @@ def event_key(event: SessionEvent) -> str | None:
             return f"start:{name}"
         case events.TextComplete(sdk_message_id=str(name)):
             return f"text:{name}"
+        case events.QueuedMessageCancelled():
+            return f"cancelled:{event.message_id}"
+        case events.TaskBackgrounded(task_id=name) | events.ShellBackgrounded(shell_id=name):
+            return f"task:{name}"
         case events.RequestResolved():
             return f"resolved:{event.request_id}"
         case (

@@ -8,7 +8,7 @@ from events_app.types import agent_events as agent
 from events_app.types import commands
 from events_app.types import session_events as events
 from events_app.types.limits import MAX_OPEN_REQUESTS
-from events_app.types.messages import Message, Role
+from events_app.types.messages import REDACTED, Message, Role
 from events_app.types.refusals import Refusal
 from events_app.types.requests import Outcome, Request, RequestKind
 from sessions_app.rules import blobs, metadata
@@ -133,6 +133,9 @@ def _message(decision: Decision, request: Request, role: Role, content: str) -> 
 def _ask_permission(decision: Decision, turn_id: str, event: agent.PermissionRequest) -> None:
     tool_use_id = event.tool_use_id or _only_call_of(decision, turn_id, event.tool_name)
     card = decision.changes.tool_call(turn_id, tool_use_id) if tool_use_id else None
+    if card and card.is_redacted and card.id in decision.state.calls:
+        _decline_unreadable(decision, turn_id, event, card)
+        return
     tool_input, input_blob = blobs.fit_input(decision, event.input or {})
     subject = event.command or event.description
     request = replace(
@@ -162,6 +165,20 @@ def _ask_permission(decision: Decision, turn_id: str, event: agent.PermissionReq
     allower = state.allowed_rules.get(state.requests[event.request_id].rule_digest or "")
     if allower and state.session.permission_mode != "safe" and decision.may_drive(allower):
         _log_resolution(decision, events.RequestResolved(event.request_id, "answered", True, allower, True))
+
+
+def _decline_unreadable(
+    decision: Decision, turn_id: str, event: agent.PermissionRequest, card: Message
+) -> None:
+    """The request would quote the redacted call, and nobody can approve what they cannot read."""
+    request = replace(
+        _request(decision, turn_id, event, "permission"),
+        description=REDACTED,
+        tool_name=card.tool_name,
+        tool_use_id=card.tool_use_id,
+    )
+    decision.log(events.PermissionRequest(request))
+    resolve(decision, event.request_id, "cancelled")
 
 
 def _only_call_of(decision: Decision, turn_id: str, tool_name: str) -> str | None:

@@ -7,6 +7,7 @@ from events_app.types import agent_events as agent
 from events_app.types import session_events as events
 from events_app.types.limits import MAX_OPEN_CALLS
 from events_app.types.messages import Message, ToolStatus
+from events_app.types.refusals import Refusal
 from events_app.types.requests import BlobRef
 from sessions_app.rules import blobs, closing, tools
 from sessions_app.rules.decision import Address, Decision, address_of, require_room
@@ -41,14 +42,14 @@ def background(
         return
     if card.id not in decision.state.calls:
         require_room(len(decision.state.calls), MAX_OPEN_CALLS, "tool calls open at once")
+    intent = _unless_redacted(card, event.intent)
     if isinstance(event, agent.TaskBackgrounded):
         decision.log(
-            events.TaskBackgrounded(
-                event.task_id, event.intent, event.kind, event.workflow_id, **_about(card)
-            )
+            events.TaskBackgrounded(event.task_id, intent, event.kind, event.workflow_id, **_about(card))
         )
     else:
-        decision.log(events.ShellBackgrounded(event.shell_id, event.intent, event.command, **_about(card)))
+        command = _unless_redacted(card, event.command)
+        decision.log(events.ShellBackgrounded(event.shell_id, intent, command, **_about(card)))
 
 
 def progress(decision: Decision, turn_id: str, event: agent.TaskProgress) -> None:
@@ -61,8 +62,9 @@ def complete(decision: Decision, event: agent.TaskCompleted) -> None:
     if card := _open_task(decision, lambda call: call.task_id == event.task_id):
         result = event.summary or f"Background task {event.status}"
         end = _end(decision, card, result, "completed" if event.status == "completed" else "error")
-        summary = event.summary and end["result"]
-        decision.log(events.TaskCompleted(event.task_id, event.status, event.output_file, summary, **end))
+        output_file = _unless_redacted(card, event.output_file)
+        summary = _unless_redacted(card, event.summary and end["result"])
+        decision.log(events.TaskCompleted(event.task_id, event.status, output_file, summary, **end))
 
 
 def kill_shell(decision: Decision, event: agent.ShellKilled) -> None:
@@ -81,6 +83,8 @@ def complete_workflow_agent(decision: Decision, event: agent.WorkflowAgentComple
 def stop(decision: Decision, task_id: str) -> None:
     if card := _open_task(decision, lambda call: call.task_id == task_id):
         _abort(decision, card, "stopped", f"Stopped by {decision.actor}.", decision.actor)
+    elif not decision.changes.first_event(f"task:{task_id}"):
+        raise Refusal("not_found", "There is no such task.")
 
 
 def fail_all(decision: Decision, turn_id: str, reason: str) -> None:
@@ -105,6 +109,10 @@ def _open_task(decision: Decision, matches: Callable[[OpenCall], bool]) -> Messa
     return None
 
 
+def _unless_redacted(card: Message, text: str | None) -> str | None:
+    return None if card.is_redacted else text
+
+
 def _about(card: Message) -> _AboutTask:
     return {**address_of(card), "tool_use_id": card.tool_use_id or "", "turn_id": card.turn_id or ""}
 
@@ -112,7 +120,7 @@ def _about(card: Message) -> _AboutTask:
 def _end(decision: Decision, card: Message, result: str, status: ToolStatus) -> _TaskEnd:
     """Closes what runs under the task, and returns the fields of the event that ends it."""
     closing.close_under(decision, card, interrupted=status == "error")
-    preview, blob = blobs.fit_text(decision, result)
+    preview, blob = blobs.fit_result(decision, card, result)
     return {
         **_about(card),
         "result": preview,

@@ -36,10 +36,10 @@ def refresh(decision: Decision) -> None:
         return
     if decision.runner_capabilities().titles:
         decision.log(events.TitleRegenerating(True))
-    elif (title := title_from(decision.changes.existing(state.last_prompt_id).content)) not in (
-        "",
-        state.session.name,
-    ):
+        return
+    prompt = decision.changes.existing(state.last_prompt_id)
+    title = title_from(prompt.content)
+    if title not in ("", state.session.name) and not prompt.is_redacted:
         decision.log(events.TitleGenerated(title, "generated"))
 
 

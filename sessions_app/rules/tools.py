@@ -1,5 +1,7 @@
 """Tool calls: one card per call, however often and in whatever order the agent reports it."""
 
+from msgspec.structs import replace
+
 from events_app.types import agent_events as agent
 from events_app.types import session_events as events
 from events_app.types.base import JsonObject
@@ -57,7 +59,7 @@ def finish(decision: Decision, turn_id: str, event: agent.ToolResult) -> None:
         status = "backgrounded"  # This result only says that the task was launched.
     elif card:
         closing.close_under(decision, card, interrupted=event.is_error)
-    result, blob = blobs.fit_text(decision, event.result)
+    result, blob = blobs.fit_result(decision, card, event.result)
     decision.log(
         events.ToolResult(
             _name_of(card, event.tool_name),
@@ -80,7 +82,7 @@ def finish(decision: Decision, turn_id: str, event: agent.ToolResult) -> None:
 def progress(decision: Decision, turn_id: str, event: agent.ToolProgress) -> None:
     card = find_card(decision, turn_id, event.tool_use_id)
     if card and card.id in decision.state.calls:
-        output = event.output and blobs.head_and_tail(event.output)
+        output = None if card.is_redacted else event.output and blobs.head_and_tail(event.output)
         decision.notify(
             events.ToolProgress(event.tool_use_id, output, event.elapsed_seconds, **address_of(card))
         )
@@ -127,6 +129,8 @@ def _is_another_call(decision: Decision, card: Message, event: agent.ToolStart) 
 
 def _fill_in(decision: Decision, card: Message, event: agent.ToolStart) -> None:
     """A repeated start adds what it knows and erases nothing."""
+    if card.is_redacted:
+        event = replace(event, intent=None, display_name=None, tool_display_meta=None)
     tool_input, input_blob = _fuller_input(decision, card, event.input)
     was_denied = card.resolution is not None and not card.resolution.allowed
     status = card.tool_status or "pending"
