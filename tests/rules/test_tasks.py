@@ -9,6 +9,7 @@ from tests.rules.words import (
     open_requests,
     outline,
     payloads,
+    refused,
     result,
     shell,
     start,
@@ -142,6 +143,21 @@ def test_stopping_a_task_ends_it_at_once_and_tells_the_runner(turn):
     with unchanged(turn):
         turn.command("stopTask", taskId="task")
         turn.publish(start("d", under="a"), task_end())
+
+
+def test_stopping_a_task_that_never_was_is_refused(turn):
+    turn.publish(*task("a"))
+    with refused(turn, "not_found"):
+        turn.command("stopTask", taskId="tsak")
+
+
+def test_a_launch_that_crosses_a_stop_can_be_seen_and_stopped(turn):
+    turn.publish(start("a"))
+    turn.command("interrupt")
+    turn.publish(result("a", "launched"), BACKGROUNDED, *task("never_seen", "other"))
+    assert outline(turn) == ["a backgrounded: launched", "info: Response interrupted"]
+    turn.command("stopTask", taskId="task")
+    assert outline(turn)[0] == f"a error: Stopped by {OWNER}."
 
 
 def test_a_workflow_counts_each_of_its_agents_once(turn):

@@ -1,6 +1,5 @@
 import pytest
 
-from sessions_app.models import UsageRecord
 from sessions_app.rules.turns import REMEMBERED_GENERATIONS
 from tests.rules.words import (
     COMPLETE,
@@ -21,7 +20,7 @@ from tests.rules.words import (
     unchanged,
     waiting,
 )
-from tests.support.stored import OWNER, TEAMMATE
+from tests.support.stored import TEAMMATE
 
 pytestmark = pytest.mark.both_databases
 
@@ -31,10 +30,6 @@ WHOLE_TURN = [
 ]
 ITS_OUTLINE = ["user: Build it", "aside: On it", "a completed: ok", "assistant: Built"]
 STOPPED = "info: Response interrupted"
-
-
-def spent(input_tokens, output_tokens, **fields):
-    return event("complete", usage={"inputTokens": input_tokens, "outputTokens": output_tokens, **fields})
 
 
 def test_a_whole_turn(session):
@@ -297,38 +292,6 @@ def test_a_task_that_reports_through_a_later_turn_is_alive(turn, sign):
     turn.publish(sign)
     turn.wait(59)
     assert outline(turn)[0] == "a backgrounded: launched"
-
-
-# Usage
-
-
-def test_output_and_cost_add_up_and_the_rest_is_the_latest(turn):
-    turn.publish(spent(100, 10, costUsd=0.1, contextWindow=1000))
-    turn.start_turn()
-    turn.publish(spent(300, 20, costUsd=0.2))
-    assert summary(turn)["tokenUsage"] == {
-        "inputTokens": 300,
-        "outputTokens": 30,
-        "totalTokens": 330,
-        "contextTokens": 300,
-        "costUsd": 0.3,
-        "contextWindow": 1000,
-    }
-
-
-def test_a_reported_context_outranks_the_turns_summed_input(turn):
-    turn.publish(event("usage_update", usage={"inputTokens": 40}), spent(100, 10))
-    assert summary(turn)["tokenUsage"]["contextTokens"] == 40
-
-
-def test_a_stopped_turn_is_billed_once(session):
-    session.command("setModel", model="small")
-    session.start_turn()
-    session.command("interrupt")
-    session.publish(spent(100, 10), spent(100, 10))
-    assert summary(session)["tokenUsage"]["outputTokens"] == 10
-    billed = UsageRecord.objects.filter(session_id=session.id).values_list("user", "model", "output_tokens")
-    assert list(billed) == [(OWNER, "small", 10)]
 
 
 # Time

@@ -12,7 +12,7 @@ MAKE = {"command": "make"}
 RATE_LIMITED = {"type": "typed_error", "error": {"code": "rate_limited", "message": "Wait."}}
 
 
-def event(kind, response=None, under=None, **fields):
+def event(kind, /, response=None, under=None, **fields):
     where = {"turnId": response, "parentToolUseId": under}
     return {"type": kind, **{name: value for name, value in where.items() if value}, **fields}
 
@@ -58,6 +58,22 @@ def task_end(status="completed", task_id="task", **fields):
 def ask(request, call=None, **fields):
     fields = {"toolName": "Bash", "command": "make", **({"toolUseId": call} if call else {}), **fields}
     return event("permission_request", requestId=request, **fields)
+
+
+def plan(request, steps="# Plan", **fields):
+    return event("plan_submitted", requestId=request, plan=steps, **fields)
+
+
+def sign_in(request, **fields):
+    return event("auth_request", requestId=request, sourceName="Tracker", **fields)
+
+
+def ask_secret(request, **fields):
+    return event("credential_request", requestId=request, sourceSlug="tracker", **fields)
+
+
+def spent(input_tokens, output_tokens, **fields):
+    return event("complete", usage={"inputTokens": input_tokens, "outputTokens": output_tokens, **fields})
 
 
 def note(note_id="note", words="Look"):

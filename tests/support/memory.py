@@ -1,6 +1,7 @@
 """A session in memory: the real rules, with no database or server."""
 
 import json
+from typing import get_args
 
 import msgspec
 
@@ -17,6 +18,11 @@ LEASE_SECONDS = 60
 def plain(value):
     """A struct as the JSON values that a client would get."""
     return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def tags(union):
+    """The `type` of each of a union's members."""
+    return [member.__struct_config__.tag for member in get_args(union)]
 
 
 def as_received(value):

@@ -145,6 +145,18 @@ def commands(rng, snapshot):
     ]
 
 
+def served_commands(rng, snapshot):
+    """The commands that need a database."""
+    message_id = rng.choice([one["id"] for one in snapshot["messages"] + snapshot["queue"]] or ["none"])
+    return [
+        (1, "setConnection", maybe(rng, connectionSlug="demo")),
+        (1, "share", maybe(rng, includeTools=True)),
+        (1, "markRead", {}),
+        (1, "markUnread", {}),
+        (2, "redactMessage", {"messageId": message_id}),
+    ]
+
+
 def step(rng, session):
     """Gives a session one random input. The clock may run backwards."""
     session.now += rng.randint(-5, 20)

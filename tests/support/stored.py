@@ -33,7 +33,7 @@ def callers():
 
 
 class StoredSession(DrivenSession):
-    """Its clock is `now`, which starts a day ahead, so that a server on this database leaves its leases alone."""
+    """Its clock, `now`, starts a day ahead, so that a server on this database leaves its leases alone."""
 
     owner = OWNER
 

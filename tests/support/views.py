@@ -33,6 +33,10 @@ def without_what_is_not_logged(state):
     return replace(state, texts={}, texts_opened=0, publishers={})
 
 
+def _shared_part(session):
+    return {name: value for name, value in session.items() if name not in ("hasUnread", "lastReadMessageId")}
+
+
 class BeforeTheWindow(NoRecords):
     def message(self, message_id):
         return Message(message_id, "tool", "", 0)
@@ -102,7 +106,7 @@ class View:
 
     def assert_equals(self, snapshot, messages):
         """`messages` is the whole transcript, of which a snapshot may hold only the tail."""
-        assert plain(self.state.session) == snapshot["session"]
+        assert _shared_part(plain(self.state.session)) == _shared_part(snapshot["session"])
         assert self.state.timestamp == snapshot["timestamp"]
         assert plain(self.drafts) == {draft["messageId"]: draft for draft in snapshot["drafts"]}
         assert plain(list(self.requests.values())) == snapshot["requests"]

@@ -1,0 +1,126 @@
+import pytest
+
+from events_app.types.calls import CreateSession
+from events_app.types.limits import INLINE_VALUE_BYTES
+from events_app.types.refusals import Refusal
+from sessions_app import creation
+from sessions_app.store.reading import load_state
+from tests.rules.words import (
+    COMPLETE,
+    ask,
+    delta,
+    event,
+    open_requests,
+    outline,
+    result,
+    sign_in,
+    spent,
+    start,
+    summary,
+    task,
+    text,
+    unchanged,
+    upload,
+    waiting,
+)
+from tests.support.stored import TEAMMATE, StoredSession, callers
+
+pytestmark = pytest.mark.both_databases
+
+CONVERSATION = ["user: One", "assistant: First", "user: Two", "a completed: ok", "assistant: Second"]
+
+
+def branch(origin, at=-1, **fields):
+    made = StoredSession(
+        branchFromSessionId=origin.id, branchFromMessageId=origin.messages[at]["id"], **fields
+    )
+    made.assert_consistent()
+    return made
+
+
+@pytest.fixture
+def origin(session):
+    session.start_turn("One")
+    session.publish(
+        event("provider_session", sdkSessionId="talk"), text("First", sdkMessageId="m1"), spent(9, 9)
+    )
+    session.start_turn("Two")
+    session.publish(start("a"), result("a"), text("Second", sdkMessageId="m2"), COMPLETE)
+    return session
+
+
+@pytest.mark.parametrize(("at", "fork"), list(enumerate([None, "m1", "m1", "m1", "m2"])))
+def test_a_branch_starts_at_any_message_and_forks_at_the_nearest_that_the_provider_knows(origin, at, fork):
+    made = branch(origin, at)
+    assert outline(made) == CONVERSATION[: at + 1]
+    assert [message["id"] for message in made.messages] == [one["id"] for one in origin.messages[: at + 1]]
+    point = made.start_turn("Instead")["settings"]["branchedFrom"]
+    assert (point.get("sdkSessionId"), point.get("sdkMessageId")) == (fork and "talk", fork)
+
+
+def test_a_branch_goes_its_own_way(origin):
+    made = branch(origin, 1)
+    with unchanged(origin):
+        made.start_turn("Instead")
+        made.publish(event("provider_session", sdkSessionId="fork"), start("a"), result("a", "new"), COMPLETE)
+    assert outline(made) == [*CONVERSATION[:2], "user: Instead", "a completed: new"]
+    assert "branchedFrom" not in made.start_turn()["settings"]
+    made.assert_consistent()
+
+
+def test_a_branch_of_an_unused_branch_forks_the_same_conversation(origin):
+    assert summary(branch(branch(origin), 1))["branchedFrom"]["sdkSessionId"] == "talk"
+
+
+def test_a_branch_onto_another_runner_has_no_conversation_to_fork(origin):
+    assert set(summary(branch(origin, connection="other"))["branchedFrom"]) == {"sessionId", "messageId"}
+
+
+def test_a_branch_takes_the_settings_and_none_of_the_marks(origin):
+    origin.command("setModel", model="small")
+    origin.command("setThinkingLevel", level="max")
+    origin.command("setLabels", labels=["bug"])
+    origin.command("flag")
+    origin.command("share")
+    made = summary(branch(origin, thinkingLevel="low"))
+    assert (made["model"], made["thinkingLevel"]) == ("small", "low")
+    assert (made["labels"], made["isFlagged"], "sharedUrl" in made) == ([], False, False)
+    assert made["tokenUsage"]["outputTokens"] == 0
+
+
+def test_nothing_runs_or_waits_in_a_branch_of_a_running_session(turn):
+    turn.publish(*task("a"), start("b"), ask("p", "b"), sign_in("s"), delta("Half"))
+    turn.send("Waits")
+    made = branch(turn)
+    assert outline(made) == ["a unknown", "b unknown", "auth-request: Tracker"]
+    assert made.messages[-1]["authStatus"] == "cancelled"
+    assert (summary(made)["isProcessing"], open_requests(made), waiting(made)) == (False, [], [])
+
+
+def test_a_branch_has_blobs_of_its_own(session):
+    large = "x" * (INLINE_VALUE_BYTES + 1)
+    session.send("Look", attachments=[upload()])
+    session.start_turn()
+    session.publish(start("a", {"content": large}), result("a", large))
+    made = branch(session)
+    prompt, card = made.messages
+    assert (made.blob(prompt["attachments"][0]), made.blob(card["blob"])) == (b"data", large.encode())
+    assert large.encode() in made.blob(card["inputBlob"])
+    assert f"/{session.id}/" not in str(made.messages)
+
+
+def test_a_teammates_branch_has_neither_a_private_runner_nor_its_mode(session):
+    session.use_runner()
+    session.command("setPermissionMode", mode="allow-all")
+    prompt = session.start_turn("One")["message"]
+    request = CreateSession(branch_from_session_id=session.id, branch_from_message_id=prompt["id"])
+    made = load_state(creation.create(callers()[TEAMMATE], request)).session
+    assert (made.connection, made.permission_mode) == (None, "ask")
+
+
+def test_a_branch_needs_a_message_of_the_transcript(session):
+    queued = session.send("Waits")["messageId"]
+    for message_id, code in [(queued, "not_found"), ("msg-none", "not_found"), (None, "invalid_params")]:
+        with pytest.raises(Refusal) as caught:
+            StoredSession(branchFromSessionId=session.id, branchFromMessageId=message_id)
+        assert caught.value.code == code

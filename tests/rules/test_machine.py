@@ -1,0 +1,172 @@
+"""Live view, reload and a rebuild from the log never differ: not with repeats, reconnects or restarts."""
+
+import asyncio
+import json
+import random
+from contextlib import ExitStack
+from dataclasses import replace
+from unittest.mock import patch
+
+import pytest
+from django.db import connection, transaction
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis.stateful import invariant, rule, run_state_machine_as_test
+from websockets.sync.client import connect
+
+from events_app.delivery.hub import hub
+from events_app.delivery.kinds import DESKTOP
+from events_app.delivery.outlets import Mailbox, Outlet
+from events_app.delivery.subscriptions import Source, Subscription
+from events_app.types.calls import Subscribe
+from events_app.types.codec import convert
+from sessions_app.repair.verifying import verify
+from sessions_app.store import reading
+from tests.rules.machine import SessionMachine, inputs
+from tests.support.sockets import TIMEOUT
+from tests.support.stored import StoredSession
+
+pytestmark = pytest.mark.both_databases
+
+QUICK_DESKTOP = replace(DESKTOP, window_seconds=0.002)
+
+
+def run(machine, examples, steps):
+    options = settings(
+        max_examples=examples,
+        stateful_step_count=steps,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],
+    )
+    run_state_machine_as_test(machine, settings=options)
+
+
+class QueueOutlet(Outlet):
+    def __init__(self):
+        super().__init__(Mailbox())
+        self.queue = asyncio.Queue()
+
+    def _write(self, packet, batch):
+        for message in packet.messages(batch):
+            self.queue.put_nowait(json.loads(message))
+
+
+class InProcess(SessionMachine):
+    """The real writer, hub and subscriptions, with a clock, commits and broadcasts that it can upset."""
+
+    def __init__(self, loop):
+        super().__init__()
+        self.loop = loop
+        self.session = StoredSession()
+        self.subscription = None
+
+    def subscribe(self, **params):
+        async def start():
+            self.outlet = QueueOutlet()
+            source = Source(self.session.id, reading.list_drafts, reading.snapshot)
+            self.subscription = Subscription(source, QUICK_DESKTOP, self.outlet, lambda: None)
+            _, snapshot = await self.subscription.open(convert(params, Subscribe))
+            self.subscription.start(snapshot)
+
+        self.loop.run_until_complete(start())
+
+    def unsubscribe(self):
+        if self.subscription:
+            self.subscription.stop()
+            self.outlet.dispose()
+            self.subscription = None
+
+    def receive(self):
+        return self.loop.run_until_complete(asyncio.wait_for(self.outlet.queue.get(), TIMEOUT))
+
+    def restart_server(self):
+        """With its last subscriber gone, the process remembers nothing of a session."""
+        assert self.session.id not in hub.feeds
+        connection.close()
+
+    @rule(rng=inputs)
+    def crash_after_a_commit(self, rng):
+        self.restart(rng)
+
+    @rule(rng=inputs)
+    def crash_before_a_commit(self, rng):
+        before, generation = self.session.snapshot(), self.session.generation
+        with transaction.atomic():
+            self.act(rng)
+            transaction.set_rollback(True)
+        self.session.generation = generation
+        assert self.session.snapshot() == before
+        if self.last_input:
+            self.last_input()
+
+    @rule(rng=inputs)
+    def lose_a_broadcast(self, rng):
+        with patch.object(self.session, "broadcast", lambda broadcast: None):
+            self.act(rng)
+
+    @rule(rng=inputs)
+    def let_time_pass(self, rng):
+        self.session.wait(rng.choice([-3600, 1, 30, 61, 3600]))
+        self.act(rng)
+
+    def teardown(self):
+        self.unsubscribe()
+        assert verify(self.session.id) == []
+
+
+def test_in_one_process(database, monkeypatch):
+    monkeypatch.setattr("events_app.delivery.hub.POLL_SECONDS", 0.02)
+    with asyncio.Runner() as runner:
+        loop = runner.get_loop()
+        polling = loop.create_task(hub.poll_forever())
+        run(lambda: InProcess(loop), examples=12, steps=30)
+        assert not polling.done()
+
+
+class Served(SessionMachine):
+    """A real server, driven over HTTP, followed over a WebSocket, and killed."""
+
+    def __init__(self, user):
+        super().__init__()
+        self.user = user
+        self.session = user.new_session()
+        self.sockets = ExitStack()
+        self.steps = 0
+
+    def subscribe(self, **params):
+        headers = {"Authorization": f"Bearer {self.user.token}"}
+        self.socket = self.sockets.enter_context(
+            connect(
+                self.user.server.ws_url, additional_headers=headers, proxy=None, max_size=None, max_queue=None
+            )
+        )
+        request = {"method": "sessionSubscribe", "params": {"sessionId": self.session.id, **params}}
+        self.socket.send(json.dumps({"jsonrpc": "2.0", "id": 1, **request}))
+        assert "result" in self.receive()
+
+    def unsubscribe(self):
+        self.sockets.close()
+
+    def receive(self):
+        return json.loads(self.socket.recv(TIMEOUT))
+
+    def restart_server(self):
+        self.user.server.restart()
+
+    @invariant()
+    def is_killed_halfway(self):
+        """No rule, so that each run has exactly one of these slow steps."""
+        self.steps += 1
+        if self.steps == 10:
+            self.restart(random.Random(self.view.seq))
+            self.live_view_reload_and_rebuild_agree()
+
+    def teardown(self):
+        self.unsubscribe()
+
+
+def test_through_a_server_that_is_killed(own_server):
+    user = own_server.user()
+    run(lambda: Served(user), examples=3, steps=20)
+    own_server.craft("verify")

@@ -1,3 +1,0 @@
-from tests.rules.conftest import session, turn
-
-__all__ = ["session", "turn"]
