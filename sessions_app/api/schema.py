@@ -31,6 +31,7 @@ def documented(
     result: Any = None,
     *,
     body: Any = None,
+    body_type: str = "application/json",
     query: type[msgspec.Struct] | None = None,
     status: int = 200,
     media_type: str | None = None,
@@ -40,7 +41,7 @@ def documented(
     content = {"type": "string", "format": "binary"} if media_type else result and _placeholder(result)
     return extend_schema(
         operation_id=name,
-        request=body and {"application/json": _placeholder(body)},
+        request=body and {body_type: _placeholder(body)},
         parameters=_parameters(query) if query else None,
         responses={success: content, "default": _placeholder(ErrorBody)},
     )

@@ -1,0 +1,1 @@
+"""Transcripts in and out. docs/transcripts.md describes what each format carries."""

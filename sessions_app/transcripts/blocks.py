@@ -1,0 +1,126 @@
+"""Content blocks as the Anthropic Messages API has them, and Claude Code and Pi after it."""
+
+import mimetypes
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from events_app.types.base import Id, JsonObject, Name
+from events_app.types.calls import Upload
+from events_app.types.codec import convert
+from events_app.types.refusals import Refusal
+from sessions_app.transcripts.dialogue import Dialogue, Spot
+
+
+class Block(Struct, frozen=True, gc=False):
+    """Any kind of block, with the fields of all that we read."""
+
+    type: str
+    text: str = ""
+    thinking: str = ""
+    citations: Any = None
+    id: Id | None = None
+    name: Id | None = None
+    input: JsonObject | None = None
+    tool_use_id: Id | None = None
+    content: Any = None
+    is_error: bool | None = None
+    source: Any = None
+    title: str | None = None
+    # Pi's names
+    arguments: JsonObject | None = None
+    data: Any = None
+    mime_type: Name | None = field(default=None, name="mimeType")
+
+    @property
+    def is_call(self) -> bool:
+        return self.type.endswith("tool_use") or self.type == "toolCall"
+
+    @property
+    def is_result(self) -> bool:
+        return self.type.endswith("tool_result")
+
+
+Content = str | list[str | Block] | None
+
+
+def blocks_of(content: Content) -> list[Block]:
+    parts = [content] if isinstance(content, str) else content or []
+    return [Block("text", part) if isinstance(part, str) else part for part in parts]
+
+
+def texts_of(blocks: list[Block]) -> list[str]:
+    return [block.text for block in blocks if block.type == "text"]
+
+
+def files_of(blocks: list[Block]) -> list[Upload]:
+    files = []
+    for block in blocks:
+        match block:
+            case (
+                Block(source={"type": "base64", "media_type": str(mime_type), "data": str(data)})
+                | Block(type="image", mime_type=str(mime_type), data=str(data))
+            ):
+                name = block.title or block.type + (mimetypes.guess_extension(mime_type) or "")
+                files.append(convert({"name": name[:200], "mimeType": mime_type, "base64": data}, Upload))
+            case Block(type="document", source={"type": "text", "data": str(data)}):
+                files.append(Upload((block.title or "document.txt")[:200], "text/plain", data.encode()))
+    return files
+
+
+def result_text(content: Any) -> str:
+    match content:
+        case str():
+            return content
+        case list():
+            return "\n".join(map(result_text, content))
+        case {"text": str(text)}:
+            return text
+        case {"type": "image" | "document" as kind}:
+            return f"[{kind}]"
+    return "" if content is None else msgspec.json.encode(content).decode()
+
+
+def add_results(
+    dialogue: Dialogue,
+    spot: Spot,
+    blocks: list[Block],
+    text_of: Callable[[Any], str] = result_text,
+    **fields: Any,
+) -> None:
+    """A result belongs to its call, in whichever message it sits. It is never what a user said."""
+    for index, block in enumerate(blocks):
+        if block.is_result:
+            if block.tool_use_id is None:
+                raise Refusal("invalid_params", "A tool result lacks its `tool_use_id`.")
+            at = spot._replace(id=f"{spot.id}-result{index}")
+            dialogue.result(at, block.tool_use_id, text_of(block.content), bool(block.is_error), **fields)
+
+
+def add_response(dialogue: Dialogue, spot: Spot, blocks: list[Block], **text_fields: Any) -> None:
+    """What a model said and called."""
+    for index, block in enumerate(_with_citations_joined(blocks)):
+        if block.type == "text":
+            dialogue.say(spot.part(index), "assistant", block.text, **text_fields)
+        elif block.type == "thinking":
+            dialogue.say(spot.part(index), "thinking", block.thinking)
+        elif block.is_call:
+            if block.id is None or block.name is None:
+                raise Refusal("invalid_params", "A tool call lacks its `id` or its `name`.")
+            dialogue.call(spot.part(index), block.id, block.name, block.input or block.arguments or {})
+        elif block.is_result:
+            add_results(dialogue, spot.part(index), [block])
+
+
+def _with_citations_joined(blocks: list[Block]) -> list[Block]:
+    """Citations cut one text into many blocks."""
+    if not any(block.citations for block in blocks):
+        return blocks
+    joined: list[Block] = []
+    for is_text, run in groupby(blocks, lambda block: block.type == "text"):
+        some = list(run)
+        joined += [Block("text", "".join(texts_of(some)))] if is_text else some
+    return joined

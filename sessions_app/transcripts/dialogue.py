@@ -1,0 +1,139 @@
+"""Makes our messages of what a model and its user said: turns, one card per call, and final answers."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from events_app.types.base import JsonObject
+from events_app.types.calls import Upload
+from events_app.types.messages import Message, Role
+from sessions_app.rules.tools import UNKNOWN_TOOL
+from sessions_app.transcripts.staging import Staged, Staging, safe_id
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class Spot(NamedTuple):
+    """Where in its file something was said. A `timestamp` of 0 is unknown."""
+
+    id: str
+    timestamp: int = 0
+    response_id: str | None = None
+    # The call of the sub-agent that said it.
+    parent: str | None = None
+
+    def part(self, index: int) -> "Spot":
+        return Spot(f"{self.id}-{index}", *self[1:]) if index else self
+
+
+def milliseconds(moment: datetime | None) -> int:
+    return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)) if moment else 0
+
+
+def resumable(session_id: str | None) -> str | None:
+    """A runner hands this to its program, so it must be an id, and no path or option."""
+    return session_id if session_id and _UUID.fullmatch(session_id) else None
+
+
+class Dialogue:
+    def __init__(self, staging: Staging) -> None:
+        self._staging = staging
+        self._turn_id: str | None = None
+        self._turns_of_parents: dict[str, str | None] = {}
+        # Each agent's latest text, while more of its response may yet follow.
+        self._answers: dict[str | None, Message] = {}
+        self._place = 0
+
+    def begin_file(self, parent: Message) -> None:
+        """A sub-agent's messages go among the others by their times, and never before its call."""
+        self._place = self._staging.place_of(parent.id)
+
+    def begin_turn(self, spot: Spot) -> None:
+        self._turn_id = f"turn-{safe_id(spot.id)}"
+
+    def prompt(self, spot: Spot, text: str, files: Sequence[Upload] = (), *, is_steer: bool = False) -> None:
+        if text.strip() or files:
+            if not is_steer:
+                self.begin_turn(spot)
+            self._add(self._message(spot, "user", text, status="processing", is_steer=is_steer), files)
+
+    def say(self, spot: Spot, role: Literal["assistant", "thinking"], text: str, **fields: Any) -> None:
+        if not text.strip():
+            return
+        message = self._message(spot, role, text, **fields)
+        if self._add(message) and role == "assistant":
+            self._continue_response(spot)
+            if not message.is_intermediate:
+                self._answers[spot.parent] = message
+
+    def notice(self, spot: Spot, role: Literal["info", "error"], text: str, **fields: Any) -> None:
+        if text.strip():
+            self._add(self._message(spot, role, text, **fields))
+
+    def interruption(self, spot: Spot) -> None:
+        self.notice(spot, "info", "Response interrupted", is_interrupted=True)
+
+    def compaction(self, spot: Spot) -> None:
+        self.notice(spot, "info", "Conversation compacted", status_type="compaction_complete")
+
+    def call(self, spot: Spot, tool_use_id: str, name: str, arguments: JsonObject) -> None:
+        description = arguments.get("description")
+        fields: dict[str, Any] = {
+            "tool_name": name,
+            "tool_input": arguments,
+            "tool_intent": description[:500] if isinstance(description, str) else None,
+        }
+        earlier = self._staging.latest_call(tool_use_id)
+        if earlier and earlier.tool_input is None:
+            self._staging.change(replace(earlier, **fields))  # Its result came first.
+        elif self._add(self._message(spot, "tool", "", tool_use_id=tool_use_id, **fields)):
+            self._turns_of_parents.pop(tool_use_id, None)
+            self._continue_response(spot)
+
+    def result(self, spot: Spot, tool_use_id: str, text: str, is_error: bool, **fields: Any) -> None:
+        fields |= {"tool_result": text, "is_error": is_error}
+        fields["tool_status"] = "error" if is_error else "completed"
+        card = self._staging.latest_call(tool_use_id)
+        if card and card.tool_result is None:
+            duration = spot.timestamp - card.timestamp if 0 < card.timestamp <= spot.timestamp else None
+            self._staging.change(replace(card, tool_duration=duration, **fields))
+        elif not card or card.tool_result != text:
+            self._add(
+                self._message(spot, "tool", "", tool_use_id=tool_use_id, tool_name=UNKNOWN_TOOL, **fields)
+            )
+
+    def _continue_response(self, spot: Spot) -> None:
+        """A text is no final answer if its response goes on."""
+        answer = self._answers.pop(spot.parent, None)
+        if answer and answer.response_id == spot.response_id:
+            self._staging.change(replace(answer, is_intermediate=True))
+
+    def _message(self, spot: Spot, role: Role, content: str, **fields: Any) -> Message:
+        return Message(
+            safe_id(spot.id),
+            role,
+            content,
+            spot.timestamp,
+            turn_id=self._turn_of(spot),
+            response_id=spot.response_id,
+            parent_tool_use_id=spot.parent,
+            **fields,
+        )
+
+    def _turn_of(self, spot: Spot) -> str | None:
+        if spot.parent is None:
+            if self._turn_id is None:
+                self.begin_turn(spot)
+            return self._turn_id
+        if spot.parent not in self._turns_of_parents:
+            card = self._staging.latest_call(spot.parent)
+            self._turns_of_parents[spot.parent] = card.turn_id if card else self._turn_id
+        return self._turns_of_parents[spot.parent]
+
+    def _add(self, message: Message, files: Sequence[Upload] = ()) -> bool:
+        # A clock that steps back must not reorder a file's own lines.
+        self._place = max(self._place, message.timestamp)
+        return self._staging.add(Staged(message, list(files)), self._place)

@@ -1,0 +1,138 @@
+"""Pi's sessions. The entries of all branches are read in the order in which they were written."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from events_app.types.base import Count, Id, JsonObject, Wire
+from events_app.types.codec import convert
+from events_app.types.refusals import Refusal
+from events_app.types.sessions import NO_USAGE, Usage
+from sessions_app.rules.usage import with_turn
+from sessions_app.transcripts import blocks, records
+from sessions_app.transcripts.blocks import Content
+from sessions_app.transcripts.dialogue import Dialogue, Spot, milliseconds, resumable
+from sessions_app.transcripts.reading import Reader
+from sessions_app.transcripts.sources import Source
+from sessions_app.transcripts.staging import Staging
+
+NAME = "pi"
+
+
+class Header(Wire, frozen=True):
+    id: Id
+    timestamp: datetime | None = None
+    cwd: str | None = None
+
+
+class Cost(Wire, frozen=True):
+    total: Annotated[float, Meta(ge=0, le=1e9)] = 0
+
+
+class Tokens(Wire, frozen=True):
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    cost: Cost = Cost()
+
+
+class Said(Wire, frozen=True):
+    role: str
+    content: Content = None
+    stop_reason: str | None = None
+    error_message: str | None = None
+    usage: Tokens | None = None
+    tool_call_id: Id | None = None
+    is_error: bool = False
+    command: str = ""
+    output: str = ""
+
+
+class Entry(Wire, frozen=True):
+    type: str
+    id: Id | None = None
+    timestamp: datetime | None = None
+    message: Said | None = None
+    name: Any = None
+    summary: Any = None
+
+
+def recognises(source: Source) -> bool:
+    return next(records.head(source), {}).get("type") == "session"
+
+
+def read(source: Source, reader: Reader, staging: Staging) -> None:
+    header = convert(next(records.head(source)), Header)
+    staging.key = header.id
+    staging.describe(
+        created_at=milliseconds(header.timestamp),
+        working_directory=header.cwd,
+        sdk_session_id=resumable(header.id),
+    )
+    transcript = _Transcript(staging)
+    reader.feed(source, transcript.take)
+    staging.describe(token_usage=transcript.usage)
+
+
+class _Transcript:
+    def __init__(self, staging: Staging) -> None:
+        self.usage = NO_USAGE
+        self._staging, self._dialogue = staging, Dialogue(staging)
+        self._latest_time = self._entries_since = 0
+
+    def take(self, record: JsonObject) -> None:
+        entry = convert(record, Entry)
+        match entry:
+            case Entry(type="message", message=Said() as said):
+                self._take_message(self._spot(entry), entry, said)
+            case Entry(type="message"):
+                raise Refusal("invalid_params", "The line has no `message`.")
+            case Entry(type="compaction"):
+                self._dialogue.compaction(self._spot(entry))
+            case Entry(type="branch_summary", summary=str(summary)):
+                self._dialogue.notice(self._spot(entry), "info", summary)
+            case Entry(type="session_info", name=str(name)):
+                self._staging.describe(name=name, name_source="user")
+
+    def _spot(self, entry: Entry) -> Spot:
+        """Named by time: old files have no ids, and get them when Pi next opens them."""
+        timestamp = milliseconds(entry.timestamp)
+        self._entries_since = 0 if timestamp > self._latest_time else self._entries_since + 1
+        self._latest_time = max(self._latest_time, timestamp)
+        return Spot(f"pi-{self._latest_time}_{self._entries_since}", timestamp)
+
+    def _take_message(self, spot: Spot, entry: Entry, said: Said) -> None:
+        content = blocks.blocks_of(said.content)
+        match said:
+            case Said(role="user"):
+                self._dialogue.prompt(spot, "\n\n".join(blocks.texts_of(content)), blocks.files_of(content))
+            case Said(role="assistant"):
+                self._take_response(spot._replace(response_id=spot.id), entry, said)
+            case Said(role="toolResult", tool_call_id=str(call)):
+                parts = (block.text if block.type == "text" else f"[{block.type}]" for block in content)
+                self._dialogue.result(spot, call, "\n".join(parts), said.is_error)
+            case Said(role="toolResult"):
+                raise Refusal("invalid_params", "A tool result lacks its `toolCallId`.")
+            case Said(role="bashExecution"):
+                self._dialogue.notice(spot, "info", f"! {said.command}\n{said.output}".rstrip())
+
+    def _take_response(self, spot: Spot, entry: Entry, said: Said) -> None:
+        blocks.add_response(
+            self._dialogue,
+            spot,
+            blocks.blocks_of(said.content),
+            is_intermediate=said.stop_reason == "toolUse",
+            is_interrupted=said.stop_reason in ("aborted", "error"),
+            sdk_message_id=entry.id and spot.id,
+            sdk_turn_anchor=entry.id,
+        )
+        end = Spot(f"{spot.id}-end", spot.timestamp)
+        if said.stop_reason == "aborted":
+            self._dialogue.interruption(end)
+        elif said.stop_reason == "error":
+            self._dialogue.notice(end, "error", said.error_message or "The model's response failed.")
+        if (tokens := said.usage) and (context := tokens.input + tokens.cache_read + tokens.cache_write):
+            usage = Usage(context, tokens.output, tokens.cache_read, tokens.cache_write, tokens.cost.total)
+            self.usage = with_turn(self.usage, usage, keeps_context=False)

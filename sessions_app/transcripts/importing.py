@@ -1,0 +1,143 @@
+"""Imports files: recognises each one's format, stages it, and stores what is new."""
+
+import codecs
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Protocol
+
+from events_app.types.base import Wire
+from events_app.types.refusals import RETRYABLE, Refusal
+from sessions_app.access import Grant, Need
+from sessions_app.store.reading import load_state
+from sessions_app.transcripts import storing
+from sessions_app.transcripts.formats import anthropic, claude, craft, events, pi
+from sessions_app.transcripts.matching import Matcher
+from sessions_app.transcripts.reading import Reader, Skipped
+from sessions_app.transcripts.sources import Source
+from sessions_app.transcripts.staging import Overgrown, Staging, scratch_database
+
+
+class Importer(Protocol):
+    NAME: str
+
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source, reader: Reader, staging: Staging) -> None: ...
+
+
+IMPORTERS: tuple[Importer, ...] = (events, pi, craft, claude, anthropic)
+
+
+class ImportedSession(Wire, frozen=True):
+    id: str
+    name: str
+    format: str
+    # How many messages are new.
+    added: int
+
+
+class ImportReport(Wire, frozen=True):
+    sessions: list[ImportedSession]
+    skipped: list[Skipped]
+    # How many more were skipped than a report names.
+    more_skipped: int = 0
+
+
+def import_files(
+    grant: Grant, sources: list[Source], on_progress: Callable[[float], None] = lambda fraction: None
+) -> ImportReport:
+    return _Import(grant.require(Need.WRITE), sources, on_progress).run()
+
+
+class _Import:
+    def __init__(self, grant: Grant, sources: list[Source], on_progress: Callable[[float], None]) -> None:
+        self._grant, self._on_progress = grant, on_progress
+        self._sources = _without_companions(sources)
+        # Each byte counts twice: when it is read, and when it is stored.
+        self._work, self._done = 2 * sum(source.size for source in self._sources) or 1, 0.0
+        self._reader = Reader(self._advance)
+        self._matcher = Matcher(grant)
+        self._sessions: dict[str, ImportedSession] = {}
+
+    def run(self) -> ImportReport:
+        transcripts: list[tuple[Importer, Source]] = []
+        for source in self._sources:
+            try:
+                transcripts.append((_importer_of(source), source))
+            except Refusal as refusal:
+                self._reader.skip(source, refusal.message)
+        families = claude.families([source for importer, source in transcripts if importer is claude])
+        for importer, source in transcripts:
+            if importer is not claude:
+                self._import(importer.NAME, [source], partial(importer.read, source))
+            elif source in families:
+                read = partial(claude.read, source, sub_agents=families[source])
+                self._import(claude.NAME, [source, *families[source]], read)
+        self._on_progress(1)
+        return ImportReport(list(self._sessions.values()), self._reader.skipped, self._reader.more_skipped)
+
+    def _import(self, format_name: str, files: list[Source], read: Callable[[Reader, Staging], None]) -> None:
+        size = sum(file.size for file in files)
+        try:
+            with scratch_database() as scratch:
+                staging = Staging(scratch, size)
+                read(self._reader, staging)
+                if not staging.count:
+                    raise Refusal("invalid_params", "The file holds no message.")
+                self._store(format_name, staging, size / staging.count)
+        except Overgrown:
+            self._reader.skip(files[0], "The file names the same large values too many times over.")
+        except Refusal as refusal:
+            if refusal.code in RETRYABLE or refusal.code == "internal_error":
+                raise
+            self._reader.skip(files[0], refusal.message)
+
+    def _store(self, format_name: str, staging: Staging, bytes_per_message: float) -> None:
+        session_id, added = self._matcher.target(format_name, staging), 0
+        original = self._matcher.original(staging)
+        if original and original != session_id:
+            session_id = original
+        else:
+            added = storing.store(
+                self._grant, session_id, staging, lambda count: self._advance(count * bytes_per_message)
+            )
+        if earlier := self._sessions.get(session_id):
+            added += earlier.added
+        name = load_state(session_id).session.name
+        self._sessions[session_id] = ImportedSession(session_id, name, format_name, added)
+
+    def _advance(self, size: float) -> None:
+        self._done += size
+        self._on_progress(min(self._done / self._work, 1))
+
+
+def _without_companions(sources: list[Source]) -> list[Source]:
+    """Some files are only read along with the transcript that names them."""
+    names = {PurePosixPath(source.name) for source in sources}
+
+    def is_companion(path: PurePosixPath) -> bool:
+        return (
+            path.match("agent-*.meta.json")
+            or (path.parent.name == "tool-results" and PurePosixPath(f"{path.parent.parent}.jsonl") in names)
+            or (path.parent.name == "attachments" and path.parent.with_name("session.jsonl") in names)
+        )
+
+    return [source for source in sources if not is_companion(PurePosixPath(source.name))]
+
+
+def _importer_of(source: Source) -> Importer:
+    with source.open() as stream:
+        start = stream.read(4096)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Refusal("unsupported_media_type", "The file is in UTF-16 or UTF-32. Save it as UTF-8.")
+    if not start:
+        raise Refusal("invalid_params", "The file is empty.")
+    for importer in IMPORTERS:
+        if importer.recognises(source):
+            return importer
+    raise Refusal(
+        "unsupported_media_type",
+        "This is no transcript that can be imported, or its first line is damaged. The formats are: "
+        "Claude Code, Pi, Craft Agents, Anthropic Messages, and this server's events.",
+    )

@@ -1,0 +1,57 @@
+"""Takes a file's records to a format's reader, and accounts for those that it cannot use."""
+
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from events_app.types.base import JsonObject, Wire
+from events_app.types.refusals import Refusal
+from sessions_app.transcripts import records
+from sessions_app.transcripts.records import Record
+from sessions_app.transcripts.sources import Source
+
+MAX_BAD_RECORDS = 1_000
+MAX_SKIPS_NAMED = 10_000
+
+
+class Skipped(Wire, kw_only=True, frozen=True):
+    """A line or, without `line`, the whole or the rest of a file."""
+
+    file: str
+    line: int | None = None
+    reason: str
+
+
+class Reader:
+    def __init__(self, on_read: Callable[[int], None]) -> None:
+        """`on_read` is told each record's size."""
+        self.skipped: list[Skipped] = []
+        self.more_skipped = 0
+        self._on_read = on_read
+
+    def skip(self, source: Source, reason: str, line: int | None = None) -> None:
+        if len(self.skipped) < MAX_SKIPS_NAMED:
+            self.skipped.append(Skipped(file=source.name, line=line, reason=reason))
+        else:
+            self.more_skipped += 1
+
+    def feed(
+        self,
+        source: Source,
+        take: Callable[[JsonObject], None],
+        cut: Callable[[IO[bytes]], Iterator[Record]] = records.lines,
+    ) -> None:
+        """`take` raises a `Refusal` for a record that it cannot use, or not all of."""
+        bad = 0
+        try:
+            with source.open() as stream:
+                for record in cut(stream):
+                    self._on_read(len(record.data or b""))
+                    try:
+                        take(record.parsed())
+                    except Refusal as refusal:
+                        self.skip(source, refusal.message, record.line)
+                        if (bad := bad + 1) == MAX_BAD_RECORDS:
+                            problem = f"After {bad:,} bad lines, nothing past line {record.line:,} was read."
+                            raise Refusal("limit_exceeded", problem) from None
+        except Refusal as refusal:
+            self.skip(source, refusal.message)

@@ -1,0 +1,142 @@
+"""One transcript between its file and the log, in a scratch database that spills to disk.
+
+A result may lie anywhere after its call, and a sub-agent's messages in another file. So all is read and put
+in order first, and no lock is held meanwhile.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+
+import msgspec
+
+from events_app.types.calls import Upload
+from events_app.types.limits import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, MAX_DRAFT_CHARS, MIB
+from events_app.types.messages import Message
+from events_app.types.refusals import Refusal
+from events_app.types.sessions import Session, blank_session
+
+_SAFE_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+_SPARE_BYTES = 512 * MIB
+
+
+class Overgrown(Exception):
+    """Many short lines can name one large blob, and so make a small file fill the disk."""
+
+
+class Staged(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """A message whose values are whole: it names no blob, and its attachments are `files`."""
+
+    message: Message
+    files: list[Upload] = []
+
+
+_decode = msgspec.json.Decoder(Staged).decode
+
+
+def digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:24]
+
+
+def safe_id(name: str) -> str:
+    """A message's id goes into URLs and indexes."""
+    return name if _SAFE_ID.fullmatch(name) else f"msg-{digest(name.encode())}"
+
+
+@contextmanager
+def scratch_database() -> Iterator[sqlite3.Connection]:
+    # An empty name gives a private file that no folder lists.
+    with closing(sqlite3.connect("")) as scratch:
+        scratch.executescript("PRAGMA journal_mode=OFF; PRAGMA secure_delete=OFF; PRAGMA cache_size=-16000")
+        yield scratch
+
+
+class Staging:
+    def __init__(self, scratch: sqlite3.Connection, file_bytes: int) -> None:
+        # The source's name for this conversation, by which a later import finds it again.
+        self.key = ""
+        # For a format that has no such name: several conversations may then have one key.
+        self.is_key_shared = False
+        # What the file says of the session. The import decides which fields count.
+        self.session: Session = blank_session("", "", "", 0)
+        self.count = 0
+        self._scratch = scratch
+        self._room = _SPARE_BYTES + 8 * file_bytes
+        scratch.executescript("""
+            CREATE TABLE message (place INTEGER, id TEXT UNIQUE, call TEXT, body BLOB);
+            CREATE INDEX message_call ON message (call) WHERE call IS NOT NULL;
+            CREATE INDEX message_place ON message (place);
+        """)
+
+    def describe(self, **fields: object) -> None:
+        self.session = msgspec.structs.replace(self.session, **fields)
+
+    def add(self, staged: Staged, place: int = 0) -> bool:
+        """False if the id is taken. Messages come out by `place`, then in the order of these calls."""
+        _require_fit(staged)
+        row = (place, staged.message.id, staged.message.tool_use_id, self._encode(staged))
+        added = self._scratch.execute("INSERT OR IGNORE INTO message VALUES (?, ?, ?, ?)", row).rowcount
+        self.count += added
+        return bool(added)
+
+    def change(self, message: Message) -> None:
+        """For a message without files."""
+        body = self._encode(Staged(message))
+        self._scratch.execute("UPDATE message SET body = ? WHERE id = ?", (body, message.id))
+
+    def message(self, message_id: str) -> Message | None:
+        return self._first("WHERE id = ?", message_id)
+
+    def latest_call(self, tool_use_id: str) -> Message | None:
+        return self._first("WHERE call = ? ORDER BY rowid DESC", tool_use_id)
+
+    def place_of(self, message_id: str) -> int:
+        return int(
+            self._scratch.execute("SELECT place FROM message WHERE id = ?", [message_id]).fetchone()[0]
+        )
+
+    def last(self) -> Message | None:
+        return self._first("ORDER BY place DESC, rowid DESC")
+
+    def messages(self) -> Iterator[Message]:
+        return (_decode(body).message for body in self._bodies())
+
+    def batches(self, size: int) -> Iterator[list[Staged]]:
+        """Each has about a mebibyte at most, and `size` messages."""
+        batch: list[Staged] = []
+        weight = 0
+        for body in self._bodies():
+            batch.append(_decode(body))
+            weight += len(body)
+            if weight >= MIB or len(batch) >= size:
+                yield batch
+                batch, weight = [], 0
+        if batch:
+            yield batch
+
+    def _encode(self, staged: Staged) -> bytes:
+        body = msgspec.json.encode(staged)
+        self._room -= len(body)
+        if self._room < 0:
+            raise Overgrown
+        return body
+
+    def _bodies(self) -> Iterator[bytes]:
+        return (body for (body,) in self._scratch.execute("SELECT body FROM message ORDER BY place, rowid"))
+
+    def _first(self, clauses: str, *params: str) -> Message | None:
+        found = self._scratch.execute(f"SELECT body FROM message {clauses} LIMIT 1", params).fetchone()
+        return _decode(found[0]).message if found else None
+
+
+def _require_fit(staged: Staged) -> None:
+    if len(staged.message.content) > MAX_DRAFT_CHARS:
+        raise Refusal("too_large", f"A text may have {MAX_DRAFT_CHARS:,} characters at most.")
+    if staged.files and (
+        len(staged.files) > MAX_ATTACHMENTS
+        or sum(len(file.base64) for file in staged.files) > MAX_ATTACHMENT_BYTES
+    ):
+        limits = f"{MAX_ATTACHMENTS} attachments, of {MAX_ATTACHMENT_BYTES // MIB} MiB in all"
+        raise Refusal("too_large", f"A message may have {limits}.")

@@ -1,0 +1,144 @@
+"""Writes a staged transcript to the log, in short transactions. Run again, it adds only what is missing."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from django.db import transaction
+from msgspec.structs import replace
+
+from events_app import log, sql
+from events_app.clock import now_ms
+from events_app.models import Stream
+from events_app.types import session_events as events
+from events_app.types.calls import Upload
+from events_app.types.limits import MAX_WAITING_MESSAGES
+from events_app.types.messages import Message
+from events_app.types.refusals import Refusal
+from events_app.types.sessions import TokenUsage
+from sessions_app.access import Grant
+from sessions_app.models import Workspace
+from sessions_app.rules import attachments, history, titles
+from sessions_app.rules.decide import Create, Perform
+from sessions_app.rules.decision import Decision, require_room
+from sessions_app.rules.records import NoRecords
+from sessions_app.store import reading
+from sessions_app.store.rows import MESSAGES
+from sessions_app.store.writing import write
+from sessions_app.transcripts import admission, matching
+from sessions_app.transcripts.staging import Staged, Staging
+
+MESSAGES_PER_WRITE = 250
+
+
+def store(grant: Grant, session_id: str, staging: Staging, on_stored: Callable[[int], None]) -> int:
+    """Returns how many messages are new. `on_stored` is told how many each batch had."""
+    _create(grant, session_id, staging)
+    recorded_turns = matching.turns_recorded_live(session_id, staging)
+    added = 0
+    for batch in staging.batches(MESSAGES_PER_WRITE):
+        unrecorded = [one for one in batch if one.message.turn_id not in recorded_turns]
+        added += _store_batch(session_id, grant.caller.name, unrecorded)
+        on_stored(len(batch))
+    if added:
+        usage = admission.bounded(staging.session.token_usage)
+        write(session_id, grant.caller.name, Perform(partial(_update_usage, usage)))
+    return added
+
+
+def _create(grant: Grant, session_id: str, staging: Staging) -> None:
+    if log.streams([session_id]):
+        return
+    told, now = staging.session, now_ms()
+    first = next(staging.messages()).timestamp
+    # Messages without times are a millisecond apart, and end now.
+    created_at = min(told.created_at or now, first - 1 if first else now - staging.count - 1, now)
+    if not told.name.strip():
+        prompts = (one.content for one in staging.messages() if one.role == "user" and one.content.strip())
+        title = titles.title_from(next(prompts, None) or next(staging.messages()).content)
+        told = replace(told, name=title, name_source="first_message")
+    with transaction.atomic():
+        # Of two imports of one file, only the first makes the session.
+        Workspace.objects.select_for_update(no_key=True).get(pk=grant.workspace_id)
+        if not log.streams([session_id]):
+            session = admission.new_session(grant, session_id, max(created_at, 1), told)
+            write(session_id, grant.caller.name, Create(session))
+
+
+def _store_batch(session_id: str, actor: str, batch: list[Staged]) -> int:
+    seen_seq = reading.load_state(session_id).session.head_seq
+    listing, param = sql.among([one.message.id for one in batch])
+    # Whether each one that is there may still change: a call without its result, or a held message.
+    is_open = dict(
+        sql.fetch(
+            f"SELECT message_id, position IS NULL OR body LIKE %s FROM {MESSAGES}"
+            f" WHERE session_id = %s AND message_id IN {listing}",
+            '%"isOutcomeUnknown":true%',
+            session_id,
+            param,
+        )
+    )
+    due = [one for one in batch if is_open.get(one.message.id, True)]
+    if not due:
+        return 0
+    is_all_new = not any(is_open.values()) and not any(one.message.is_queued for one in due)
+    started = time.monotonic()
+    added: int = write(session_id, actor, Perform(partial(_add, due, seen_seq if is_all_new else None)))
+    _make_way(time.monotonic() - started)
+    return added
+
+
+def _make_way(seconds_held: float) -> None:
+    """SQLite keeps no queue for its one lock: a writer in another process must find it free when it looks."""
+    if not sql.is_postgres():
+        is_busy = Stream.objects.filter(due_at__isnull=False).exists()
+        time.sleep(min(seconds_held * (1.5 if is_busy else 0.3), 0.25))
+
+
+def _add(batch: list[Staged], all_new_at_seq: int | None, decision: Decision) -> int:
+    decision.require_driver()
+    if decision.state.turn:
+        raise Refusal("turn_in_progress", "A turn runs in its session. Import it again when that has ended.")
+    if decision.seq == all_new_at_seq:
+        # One query has shown that none of them is there, so the rule need not look each one up.
+        decision.changes.base = NoRecords()
+    added = 0
+    for staged in batch:
+        message = admission.attributed(staged.message, decision.state.session.id, decision.actor)
+        if message.is_queued:
+            added += _hold(decision, message, staged.files)
+            continue
+        if any(one.message_id == message.id and one.is_held for one in decision.state.queue):
+            decision.log(events.QueuedMessageCancelled(message.id))  # It has since run where it came from.
+        if staged.files and not decision.changes.message(message.id):
+            message = replace(message, attachments=attachments.store(decision, staged.files))
+        added += history.add_messages(decision, [message])
+    return added
+
+
+def _hold(decision: Decision, message: Message, files: list[Upload]) -> bool:
+    """A message that still waited is held: it runs only if someone releases it."""
+    name = f"import-{message.id}"
+    if decision.changes.first_event(f"send:{name}") or decision.changes.message(message.id):
+        return False
+    require_room(len(decision.state.queue), MAX_WAITING_MESSAGES, "waiting messages")
+    present, decision.now = decision.now, min(message.timestamp, decision.now)
+    held = replace(
+        message,
+        timestamp=decision.next_timestamp,
+        turn_id=None,
+        author=decision.actor,
+        optimistic_message_id=name,
+        attachments=attachments.store(decision, files),
+    )
+    decision.log(events.UserMessage(held, "queued", name, decision.actor))
+    decision.now = present
+    return True
+
+
+def _update_usage(usage: TokenUsage, decision: Decision) -> None:
+    # Once the session has run here, the count is our own.
+    if not decision.state.generation and usage != decision.state.session.token_usage:
+        # Not the present, or the messages of a later import could not keep their times.
+        decision.now = 0
+        decision.log(events.UsageUpdate(usage))
