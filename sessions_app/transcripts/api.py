@@ -62,7 +62,7 @@ class Imports(ApiView):
 
 
 class SessionExport(ApiView):
-    @documented("exportSession", query=ExportQuery, media_type="application/octet-stream")
+    @documented("exportSession", query=ExportQuery, media_type="*/*")
     def get(self, request: Request, session_id: str) -> StreamingHttpResponse:
         """The session as a file. Only `events` leaves nothing out."""
         self.grant(session_id)
