@@ -67,20 +67,23 @@ def _report(kind, what, items):
 
 
 def _check_prompts(prompts, log):
-    """Each is stored once, where its ack said. Each runs once, in the order of the acks."""
-    messages, started = {}, []
+    """Each is stored once, where its ack said. Each runs once, in order unless Stop held it."""
+    messages, started, held = {}, [], set()
     for event in log:
         if isinstance(event.payload, events.UserMessage):
             message = event.payload.message
             stored = (message.optimistic_message_id, message.content, message.id, event.seq)
             messages.setdefault(message.id, stored)
+            held.update([message.id] if message.is_held else [])
         elif isinstance(event.payload, events.TurnStarted):
             started.append(event.payload.message_id)
     acknowledged = sorted(prompts, key=lambda prompt: prompt.seq)
     names = [name for name, *_ in messages.values()]
     yield from compare("stored prompts", [prompt.name for prompt in acknowledged], names)
     yield from _report(WRONG, "acks", [ack for ack in prompts if messages.get(ack.message_id, ack) != ack])
-    yield from compare("prompts that ran", messages, started)
+    yield from compare("held prompts that ran", sorted(held), sorted(one for one in started if one in held))
+    in_line = [one for one in messages if one not in held]
+    yield from compare("prompts that ran", in_line, [one for one in started if one not in held])
 
 
 def _check_turns(counted, log):

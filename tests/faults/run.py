@@ -17,7 +17,6 @@ from tests.faults.pace import Pace
 
 # Who answers in each session. `demo` is the runner, a process of its own; the others are in the harness.
 AGENTS = ("socket1", "socket2", "socket3", "http", "demo", "demo")
-SENDERS_PER_SESSION = 2
 READERS_PER_SESSION = 4
 
 
@@ -61,12 +60,12 @@ class Run:
         self._rng = random.Random(seed)
         self._blows = nemesis.schedule(database, faults, seed)
         self._pace = Pace(events, faults)
-        self._longest_count = min(events // 20, 8_000)
+        self._longest_count = min(events // 10, 8_000)
         self._began = time.monotonic()
         self._say = lambda text: say(f"{time.monotonic() - self._began:6.1f} s  {text}")
         self._histories = []
         self._senders, self._background = [], []
-        self._is_over = False
+        self._over = asyncio.Event()
         self._report = Report(f"{database}, seed {seed}")
 
     async def play(self, folder):
@@ -99,11 +98,12 @@ class Run:
             self._histories.append(history := History(session.id))
             await self._start_agent(agent, history)
             longest = 60 if agent == "demo" else self._longest_count
-            for _ in range(SENDERS_PER_SESSION):
-                sending = writers.keep_prompting(
-                    await self._new_client(), history, self._new_rng(), longest, lambda: self._is_over
-                )
-                self._senders.append(self._tasks.create_task(sending))
+            sending = writers.keep_prompting(
+                await self._new_client(), history, self._new_rng(), longest, self._over
+            )
+            self._senders.append(self._tasks.create_task(sending))
+            stopping = writers.keep_stopping(self._client, session.id, self._new_rng(), self._over)
+            self._senders.append(self._tasks.create_task(stopping))
             for transport, reading in islice(sorts, READERS_PER_SESSION):
                 history.readings.append(reading)
                 following = readers.keep_reading(
@@ -122,7 +122,7 @@ class Run:
         self._cluster.front.cut()  # Frees the clients that are still stranded.
         await self._pace.finish()
         self._say("the faults are over")
-        self._is_over = True
+        self._over.set()
         with suppress(TimeoutError):  # The checker names what is left.
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await asyncio.wait(self._senders)

@@ -4,15 +4,18 @@ import asyncio
 import json
 from uuid import uuid4
 
+import msgspec
+
 from craft.client import Refusal, Unreachable
 from craft.client.address import backoff
 from craft.client.rest import session_path
+from craft.client.worker import first
 from events_app.types import agent_events as agent
 from events_app.types.refusals import RETRYABLE
 from tests.faults.history import Prompt
 
 HTTP_TIMEOUT_SECONDS = 15
-MAX_WAITING_PROMPTS = 2
+PROMPTS_AHEAD = 3
 
 
 async def insist(client, session_id, path="", body=None):
@@ -31,31 +34,46 @@ async def insist(client, session_id, path="", body=None):
     raise AssertionError
 
 
-async def keep_prompting(client, history, rng, longest, is_over):
-    """Keeps a few prompts waiting, sent by socket or by HTTP, and now and then stops a turn."""
+async def keep_prompting(client, history, rng, longest, over):
+    """Sends a few prompts at once, and another whenever a turn ends. Returns with all acknowledged."""
+
+    async def prompt():
+        name, text = uuid4().hex, f"count {rng.randint(longest // 10, longest)}"
+        if rng.random() < 0.5:
+            sent = msgspec.to_builtins(await client.send(session_id, text, optimistic_message_id=name))
+        else:
+            sent = await insist(client, session_id, "messages/", {"text": text, "optimisticMessageId": name})
+        history.prompts.append(Prompt(name, text, sent["messageId"], sent["seq"]))
+
     session_id = history.session_id
-    while not is_over():
-        session = await insist(client, session_id)
-        if session.get("turnId") and rng.random() < 0.03:
-            await client.command(session_id, {"type": "interrupt", "turnId": session["turnId"]})
-        elif session["waitingCount"] < MAX_WAITING_PROMPTS:
-            name, text = uuid4().hex, f"count {rng.randint(longest // 10, longest)}"
-            if rng.random() < 0.5:
-                sent = await client.send(session_id, text, optimistic_message_id=name)
-                history.prompts.append(Prompt(name, text, sent.message_id, sent.seq))
-            else:
-                body = {"text": text, "optimisticMessageId": name}
-                sent = await insist(client, session_id, "messages/", body)
-                history.prompts.append(Prompt(name, text, sent["messageId"], sent["seq"]))
-        elif not session["isProcessing"]:
+    answers = client.subscribe(session_id, delivery_kind="bot-channel-continuous", mode="final_only")
+    async with answers, asyncio.TaskGroup() as sending:
+        for _ in range(PROMPTS_AHEAD):
+            sending.create_task(prompt())
+        async for event in answers:
+            if over.is_set():
+                break
+            if event.type == "complete":
+                sending.create_task(prompt())
+
+
+async def keep_stopping(client, session_id, rng, over):
+    """Stop holds the queue, so each is followed by a release."""
+    while True:
+        await first(over.wait(), asyncio.sleep(rng.uniform(2, 30)))
+        if over.is_set():
+            return
+        if turn_id := (await insist(client, session_id)).get("turnId"):
+            await client.command(session_id, {"type": "interrupt", "turnId": turn_id})
             await client.command(session_id, {"type": "releaseQueued"})
-        await asyncio.sleep(rng.uniform(0.2, 0.8))
 
 
 async def run_dry(client, session_id):
     """Returns when no prompt waits and no turn runs."""
-    while (session := await insist(client, session_id))["waitingCount"] or session["isProcessing"]:
-        await client.command(session_id, {"type": "releaseQueued"})
+    while True:
+        session = await insist(client, session_id)
+        if not (session["waitingCount"] or session["isProcessing"]):
+            return
         await asyncio.sleep(0.3)
 
 
@@ -109,7 +127,7 @@ class Counting:
             self._history.counted[turn_id] = reached
             self._pace.count(sum(not isinstance(event, agent.Delta) for event in events))
             if not self._pace.wants_more:
-                await asyncio.sleep(0.1)
+                await asyncio.sleep(0.2)
 
     def _steps(self, last):
         """Each request's events, with the number that they reach."""
