@@ -59,9 +59,8 @@ class Address:
         return Unreachable(f"No server answers at {self.url}: {str(reason) or type(cause).__name__}.")
 
 
-def backoff() -> Iterator[float]:
-    """Growing pauses, jittered so that a restarted server's clients do not all return at once."""
-    ceiling = 0.1
+def backoff(ceiling: float = 0.1) -> Iterator[float]:
+    """Growing pauses, jittered so that clients that failed together do not all return at once."""
     while True:
-        yield random.uniform(ceiling / 2, ceiling)
+        yield random.uniform(ceiling / 4, ceiling)
         ceiling = min(ceiling * 1.5, 5)

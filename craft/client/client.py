@@ -25,7 +25,7 @@ _NOT_REPEATABLE = frozenset({"retry", "compact", "interrupt"})
 
 
 class Client:
-    """Raises `Unreachable` if the server is not there at first. After that, calls wait out any outage."""
+    """Raises `Unreachable` if the server is not there at first. Then socket calls wait out any outage."""
 
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
         self.address = Address.of(url, token)
@@ -113,6 +113,6 @@ class Client:
         max_sessions: int = 100,
     ) -> None:
         """Answers the turns of every session that names `connection`, until another runner takes over."""
-        worker = FunctionWorker(self.rest, connection, capabilities or Capabilities(), max_sessions)
-        worker.function = answer
-        await worker.run()
+        await FunctionWorker(
+            self.rest, connection, capabilities or Capabilities(), max_sessions, answer
+        ).run()

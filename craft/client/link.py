@@ -23,7 +23,9 @@ T = TypeVar("T")
 Reply = Raw | Refusal | Unreachable
 
 SILENCE_SECONDS = 2.5 * HEARTBEAT_SECONDS
-_TOKEN_REVOKED = 4401
+# A server that restarts sends all its clients away at once. They come back spread over this long.
+RESTART_SECONDS = 1
+_SERVICE_RESTART, _TOKEN_REVOKED = 1012, 4401
 _BAD_TOKEN = "The server refused the token. `craft token NAME` prints a new one."
 
 logger = logging.getLogger("craft.client")
@@ -125,8 +127,10 @@ class Link:
                         raise Refusal("not_authenticated", _BAD_TOKEN) from None
                     if not self.is_patient:
                         raise self.address.unreachable(error) from None
-                if self._heard_at > began:
-                    pauses = backoff()
+                    if _close_code(error) == _SERVICE_RESTART:
+                        pauses = backoff(RESTART_SECONDS)
+                    elif self._heard_at > began:
+                        pauses = backoff()
                 await asyncio.sleep(next(pauses))
         except Exception as error:
             failure = error
@@ -229,6 +233,8 @@ class Link:
 def _refuses_token(error: Exception) -> bool:
     if isinstance(error, InvalidStatus):
         return error.response.status_code in (401, 403)
-    return (
-        isinstance(error, ConnectionClosed) and error.rcvd is not None and error.rcvd.code == _TOKEN_REVOKED
-    )
+    return _close_code(error) == _TOKEN_REVOKED
+
+
+def _close_code(error: Exception) -> int | None:
+    return error.rcvd.code if isinstance(error, ConnectionClosed) and error.rcvd else None

@@ -19,7 +19,10 @@ from events_app.types.refusals import Refusal
 
 Event = AgentEvent | JsonObject
 
-GATHER_SECONDS = 0.04
+# A request costs both ends some fifty times what a token does. So the more turns share a socket, the longer
+# each gathers its text: as long as keeps the socket at this rate, within these bounds.
+TEXT_REQUESTS_PER_SECOND = 4_000
+MIN_GATHER_SECONDS, MAX_GATHER_SECONDS = 0.04, 0.125
 MAX_GATHERED_CHARS = 64 * KIB
 MAX_BATCH_EVENTS = 1_000
 MAX_BATCH_BYTES = 1 * MIB
@@ -144,7 +147,7 @@ class Publisher:
             if not (self._unacked or self._pieces):
                 await self._sleep(self._renew_seconds)
             self._seal()
-            next_window = loop.time() + GATHER_SECONDS
+            next_window = loop.time() + gather_seconds(len(self._link.listeners))
             ends_in_text = bool(self._unacked) and isinstance(self._unacked[-1].event, Delta)
             if self._unacked or self._holds_lease:
                 await self._send()
@@ -229,6 +232,10 @@ class Publisher:
     def _wake(self) -> None:
         if self._nap and not self._nap.done():
             self._nap.set_result(None)
+
+
+def gather_seconds(turns: int) -> float:
+    return min(max(turns / TEXT_REQUESTS_PER_SECOND, MIN_GATHER_SECONDS), MAX_GATHER_SECONDS)
 
 
 def is_complete(event: Event) -> bool:

@@ -28,34 +28,22 @@ class Rest:
     def __init__(self, address: Address) -> None:
         self.address = address
 
-    async def request(self, method: str, path: str, body: Any = None) -> bytes:
-        import httpx
-
-        content = None if body is None else encode(body)
-        try:
-            response = await self._http.request(method, self.address.url + path, content=content)
-        except (httpx.TransportError, httpx.InvalidURL) as error:
-            raise self.address.unreachable(error) from None
-        if response.is_success:
-            return response.content
-        try:
-            problem = msgspec.json.decode(response.content, type=ErrorBody)
-        except msgspec.DecodeError:
-            raise Unreachable(f"{self.address.url} answered with HTTP {response.status_code}.") from None
-        refusal = Refusal(problem.code, problem.message)
-        refusal.details = problem.details or {}
-        raise refusal
-
-    async def get(self, path: str, *, patient: bool = False) -> bytes:
-        """A patient caller waits for a server that is away."""
+    async def request(self, method: str, path: str, body: Any = None, *, patient: bool = False) -> bytes:
+        """Waits out a retryable refusal. A patient caller also waits for a server that is away."""
         pauses = backoff()
         while True:
             try:
-                return await self.request("GET", path)
-            except (Unreachable, Refusal) as error:
-                if not patient or (isinstance(error, Refusal) and error.code not in RETRYABLE):
+                return await self._request_once(method, path, body)
+            except Unreachable:
+                if not patient:
+                    raise
+            except Refusal as refusal:
+                if refusal.code not in RETRYABLE:
                     raise
             await asyncio.sleep(next(pauses))
+
+    async def get(self, path: str, *, patient: bool = False) -> bytes:
+        return await self.request("GET", path, patient=patient)
 
     async def pages(
         self, path: str, kind: type[T], query: str = "", *, patient: bool = False
@@ -76,6 +64,24 @@ class Rest:
     async def close(self) -> None:
         if "_http" in vars(self):
             await self._http.aclose()
+
+    async def _request_once(self, method: str, path: str, body: Any) -> bytes:
+        import httpx
+
+        content = None if body is None else encode(body)
+        try:
+            response = await self._http.request(method, self.address.url + path, content=content)
+        except (httpx.TransportError, httpx.InvalidURL) as error:
+            raise self.address.unreachable(error) from None
+        if response.is_success:
+            return response.content
+        try:
+            problem = msgspec.json.decode(response.content, type=ErrorBody)
+        except msgspec.DecodeError:
+            raise Unreachable(f"{self.address.url} answered with HTTP {response.status_code}.") from None
+        refusal = Refusal(problem.code, problem.message)
+        refusal.details = problem.details or {}
+        raise refusal
 
     @cached_property
     def _http(self) -> "httpx.AsyncClient":

@@ -140,10 +140,19 @@ class Worker(ABC):
 class FunctionWorker(Worker):
     """Its agent is one function, which is cancelled when someone else ends the turn."""
 
-    function: Callable[[Turn], Awaitable[None]]
+    def __init__(
+        self,
+        rest: Rest,
+        connection: str,
+        capabilities: Capabilities,
+        max_sessions: int,
+        function: Callable[[Turn], Awaitable[None]],
+    ) -> None:
+        super().__init__(rest, connection, capabilities, max_sessions)
+        self._function = function
 
     async def answer(self, turn: Turn) -> None:
-        await first(self.function(turn), turn.interrupted())
+        await first(self._function(turn), turn.interrupted())
 
 
 async def first(*jobs: Awaitable[object]) -> None:
