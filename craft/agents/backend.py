@@ -6,7 +6,8 @@ directory, stalls, and how a turn ends. A backend only drives its program and pu
 
 from abc import ABC, abstractmethod
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,16 @@ TITLE_INSTRUCTIONS = (
 
 class Unavailable(Exception):
     """The backend cannot run here. The message is one line that says what to install or set."""
+
+
+@contextmanager
+def needing_extra(name: str) -> Iterator[None]:
+    """Around the imports that this extra of the distribution provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f"pip install 'craft-sessions[{name}]'"
+        raise Unavailable(f"The module {error.name} is missing: {advice}") from None
 
 
 @dataclass(frozen=True)

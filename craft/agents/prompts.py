@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from craft.client import Turn
+from events_app.types.base import JsonObject
 from events_app.types.limits import KIB
 from events_app.types.messages import Attachment, Message
 
@@ -19,9 +20,16 @@ _MAX_FILE_NAME_CHARS = 60
 
 @dataclass(frozen=True)
 class Media:
-    name: str
     mime_type: str
     base64: str
+
+    def as_anthropic_block(self) -> JsonObject:
+        source = {"type": "base64", "media_type": self.mime_type, "data": self.base64}
+        return {"type": "document" if self.mime_type == PDF_TYPE else "image", "source": source}
+
+    def as_image_block(self) -> JsonObject:
+        """As ACP and Pi take it."""
+        return {"type": "image", "data": self.base64, "mimeType": self.mime_type}
 
 
 @dataclass
@@ -39,7 +47,7 @@ async def read_prompt(
     for attachment in message.attachments:
         if attachment.mime_type in media_types:
             data = b64encode(await turn.download(attachment)).decode()
-            prompt.media.append(Media(attachment.name, attachment.mime_type, data))
+            prompt.media.append(Media(attachment.mime_type, data))
         elif attachment.type == "text" and (folder is None or attachment.size <= _INLINE_TEXT_BYTES):
             content = (await turn.download(attachment)).decode("utf-8-sig", errors="replace")
             texts.append(f"<attachment name={attachment.name!r}>\n{content}\n</attachment>")

@@ -2,16 +2,12 @@
 
 from importlib import import_module
 
-from craft.agents.backend import Backend, Unavailable
+from craft.agents.backend import Backend, needing_extra
 
 NAMES = ("claude", "pi", "acp", "chat", "demo")
 
 
 def backend_class(name: str) -> type[Backend]:
-    try:
+    with needing_extra(name):
         found: type[Backend] = import_module(f"craft.agents.{name}").BACKEND
-    except ModuleNotFoundError as error:
-        raise Unavailable(
-            f"The module {error.name} is missing: pip install 'craft-sessions[{name}]'"
-        ) from None
     return found

@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
+from craft.agents.backend import needing_extra
 from craft.client import Client
-from craft.terminal.program import Problem, run_client
+from craft.terminal.program import run_client
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,9 +19,7 @@ def run(args: Namespace) -> int:
 
 
 async def _main(args: Namespace, client: Client) -> int:
-    try:
+    with needing_extra("acp"):
         from craft.editor.bridge import Bridge
-    except ModuleNotFoundError as error:
-        raise Problem(f"The module {error.name} is missing: pip install 'craft-sessions[acp]'") from None
     await Bridge(client, args.connection, args.dir).serve()
     return 0

@@ -51,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             help=f"{meaning} (%(default)s)",
         )
     add("--watch-stdin", action="store_true", help="when stdin closes, finish the running turns and exit")
+    add("--report", type=Path, metavar="FILE", help=f"with `{INSTALLED}`: why each is left out, as JSON")
     _add_backend_arguments(parser)
 
 
@@ -93,13 +94,10 @@ async def _serve_all(runners: list[Runner]) -> None:
 
 def _backends(args: Namespace) -> dict[str, Backend]:
     if args.backend != INSTALLED:
-        try:
-            return {args.backend: backend_class(args.backend)(args)}
-        except Unavailable as missing:
-            raise Problem(str(missing)) from None
+        return {args.backend: backend_class(args.backend)(args)}
     if args.name:
         raise Problem(f"--name names one connection, and `{INSTALLED}` offers several.")
-    backends = {}
+    backends, reasons = {}, {}
     for name in NAMES:
         try:
             kind = backend_class(name)
@@ -108,6 +106,12 @@ def _backends(args: Namespace) -> dict[str, Backend]:
             backends[name] = kind(defaults.parse_args([], Namespace(**vars(args))))
         except Unavailable as missing:
             logger.info("%s is not offered. %s", name, missing)
+            reasons[name] = str(missing)
+    if args.report:
+        try:
+            args.report.write_bytes(msgspec.json.encode(reasons))
+        except OSError as error:
+            raise Problem(f"--report {args.report} cannot be written: {error.strerror}.") from None
     return backends
 
 

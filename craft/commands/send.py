@@ -15,7 +15,7 @@ from craft.terminal.output import output, print_json, wants_json
 from craft.terminal.program import Problem, choose_connection, choose_session, run_client
 from events_app.types.calls import Sent, Upload
 from events_app.types.limits import MAX_ATTACHMENT_BYTES, MIB
-from events_app.types.sessions import PermissionMode
+from events_app.types.sessions import PermissionMode, Session
 
 _NEW_SESSION_FIELDS = ("connection", "permission_mode", "model", "name", "working_directory")
 _UNANSWERED: dict[Outcome | None, str] = {
@@ -101,7 +101,17 @@ async def _session(client: Client, args: Namespace) -> str:
             raise Problem("--connection, --mode, --model, --name and --dir are only for a new session.")
         return await choose_session(client, args.session)
     fields["connection"] = args.connection or await choose_connection(client)
-    return (await client.create_session(**fields)).id
+    session = await client.create_session(**fields)
+    if args.connection and not await _is_online(client, session):
+        print(
+            f"craft: No agent is online as {session.connection}. The message waits for one.", file=sys.stderr
+        )
+    return session.id
+
+
+async def _is_online(client: Client, session: Session) -> bool:
+    online = {(found.slug, found.owner) async for found in client.connections() if found.is_online}
+    return (session.connection, session.connection_owner) in online
 
 
 def _absolute(name: str) -> str:

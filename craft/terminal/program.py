@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
+from craft.agents.backend import Unavailable
 from craft.client import BadSetting, Client, Refusal, Unreachable
 from craft.terminal.text import one_line
 
@@ -25,7 +26,7 @@ def run_client(main: Callable[[Client], Awaitable[int]]) -> int:
 
     try:
         return asyncio.run(run())
-    except (BadSetting, Problem, Refusal, Unreachable) as error:
+    except (BadSetting, Problem, Refusal, Unavailable, Unreachable) as error:
         print(f"craft: {one_line(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,9 +1,11 @@
 """A real `craft agent`, and sessions on it as a user drives them."""
 
 import subprocess
+import time
 import uuid
 
-from tests.support.programs import cleared_environment, craft_command, wait_until
+from tests.support.programs import cleared_environment, craft_command
+from tests.support.server import RemoteSession
 
 PATIENCE_SECONDS = 90
 # Says that it has started, and ends when the test creates `go`.
@@ -11,12 +13,13 @@ SLOW_COMMAND = "touch started; for i in $(seq 900); do [ -e go ] && break; sleep
 
 
 def eventually(find, describe=lambda: ""):
-    """A failure says how things stood in the end."""
-    try:
-        return wait_until(find, timeout=PATIENCE_SECONDS)
-    except AssertionError as error:
-        error.add_note(str(describe()))
-        raise
+    """Looks ever less often, since a look is mostly a request. A failure says how things stood in the end."""
+    deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.02
+    while not (found := find()):
+        assert time.monotonic() < deadline, f"Timed out. {describe()}"
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.3)
+    return found
 
 
 class Runner:
@@ -78,27 +81,18 @@ class Runner:
 
     def _connections(self):
         assert self._process.poll() is None, self._log.read_text()
-        return self.user.http.get("/api/connections/").json()["results"]
+        return self.user.get_all("/api/connections/")
 
 
-class Conversation:
-    def __init__(self, user, folder, **fields):
-        self.folder, self._http = folder, user.http
-        created = self._http.post("/api/sessions/", json={k: v for k, v in fields.items() if v is not None})
-        self.id = created.raise_for_status().json()["id"]
+class Conversation(RemoteSession):
+    """A new session that an agent answers, with ways to wait for it."""
 
-    def send(self, text, **fields):
-        return self._call("POST", "messages/", json={"text": text, **fields})
+    def __init__(self, user, folder=None, **fields):
+        super().__init__(user, user.post("/api/sessions/", fields))
+        self.folder = folder
 
-    def command(self, kind, **fields):
-        return self._call("POST", "commands/", json={"type": kind, **fields})
-
-    def snapshot(self):
-        return self._call("GET", "snapshot/")
-
-    def log(self, kind=None):
-        events = self._call("GET", "events/", params={"afterSeq": 0})["results"]
-        return [event for event in events if kind in (None, event["type"])]
+    def payloads(self, kind):
+        return [event["payload"] for event in self.log if event["type"] == kind]
 
     def until(self, find):
         """The first true value that `find` makes of a snapshot."""
@@ -137,10 +131,15 @@ class Conversation:
         self.send(text, **fields)
         return self.finished()
 
-    def _call(self, method, path, **arguments):
-        response = self._http.request(method, f"/api/sessions/{self.id}/{path}", **arguments)
-        assert response.is_success, response.text
-        return response.json()
+
+def refusal_to_start(server, home, *arguments, **variables):
+    """The one line with which `craft agent` gives up."""
+    environment = cleared_environment(home, **{"CRAFT_URL": server.url, "CRAFT_TOKEN": "made-up"} | variables)
+    command = [*craft_command(), "agent", *arguments]
+    ended = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+    [line] = ended.stderr.splitlines()
+    assert ended.returncode == 1
+    return line
 
 
 def having(role, messages):

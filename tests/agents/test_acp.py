@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.harness import Runner, having, outline, said
-from tests.agents.refusals import refusal_to_start
+from tests.agents.harness import Runner, having, outline, refusal_to_start, said
 from tests.agents.scripted_model import Call
 from tests.agents.setups import Launch, Setup, acp
 

@@ -77,7 +77,11 @@ def test_a_redacted_prompt_is_not_sent_again(runner, model):
     prompt = model.script("Go on.")
     session.ask(prompt)
 
-    assert [each["role"] for each in model.requests_for(prompt)[0]["messages"]] == ["user", "assistant", "user"]
+    assert [each["role"] for each in model.requests_for(prompt)[0]["messages"]] == [
+        "user",
+        "assistant",
+        "user",
+    ]
     assert "hush" not in model.heard(prompt)
 
 

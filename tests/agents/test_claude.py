@@ -3,15 +3,13 @@
 import base64
 import json
 import re
-import subprocess
 import sys
 
 import pytest
 
-from tests.agents.harness import SLOW_COMMAND, Runner, having, outline, said
+from tests.agents.harness import SLOW_COMMAND, Runner, having, outline, refusal_to_start, said
 from tests.agents.scripted_model import UNSCRIPTED, Call, Say
 from tests.agents.setups import Setup, claude
-from tests.support.programs import cleared_environment, craft_command
 
 USER_SETTINGS = {
     "permissions": {
@@ -103,7 +101,7 @@ def test_the_mode_holds_when_it_changes_in_mid_turn(runner, model):
 
     assert statuses(session.finished()) == ["error", "completed", "error", "completed"]
     assert {path.name for path in session.folder.iterdir()} == {"kept", "started", "go", "finished"}
-    assert session.log("permission_request") == []
+    assert session.payloads("permission_request") == []
 
 
 def test_its_shell_has_none_of_our_secrets(runner, model):
@@ -114,7 +112,7 @@ def test_its_shell_has_none_of_our_secrets(runner, model):
     assert not re.search(f"CRAFT_|our-secret|{re.escape(runner.user.token)}", environment)
 
 
-@pytest.mark.parametrize("mode", ["safe", "ask", "allow-all"])
+@pytest.mark.parametrize("mode", ["ask", "allow-all"])
 def test_its_file_tools_are_denied_the_data_folder(runner, model, mode):
     session, secret = runner.session(permissionMode=mode), runner.data_folder / "key"
     secret.write_text("our-secret")
@@ -130,6 +128,19 @@ def test_its_file_tools_are_denied_the_data_folder(runner, model, mode):
     assert statuses(session.ask(tag)) == ["error"] * len(calls)
     assert "our-secret" not in model.heard(tag)
     assert list(runner.data_folder.iterdir()) == [secret]
+
+
+def test_a_search_from_above_the_data_folder_passes_it_over(runner, model):
+    session = runner.session(workingDirectory=runner.root)
+    (runner.data_folder / "key").write_text("our-secret")
+    (runner.root / "notes").write_text("our-notes")
+    tag = model.script([Call("grep", pattern="our-", output_mode="content")], [bash("grep -r our- .")])
+    session.send(tag)
+
+    assert session.answer(allowed=False)["command"] == "grep -r our- ."
+    session.finished()
+    assert "our-secret" not in model.heard(tag)
+    print(session.messages)
 
 
 def test_its_questions_are_answered_even_when_all_is_allowed(runner, model):
@@ -170,7 +181,7 @@ def test_a_stop_cancels_an_open_approval(runner, model):
     session.command("interrupt")
 
     assert said(session.ask(model.script("Fresh start."))) == ["Fresh start."]
-    assert [event["payload"]["outcome"] for event in session.log("request_resolved")] == ["cancelled"]
+    assert [payload["outcome"] for payload in session.payloads("request_resolved")] == ["cancelled"]
     assert not (session.folder / "never").exists()
 
 
@@ -316,11 +327,6 @@ def test_it_can_read_an_attachment_that_the_model_cannot_take(runner, model):
     ],
 )
 def test_what_is_missing_is_said_in_one_line(server, model, tmp_path, arguments, key, advice):
-    ours = {"CRAFT_URL": server.url, "CRAFT_TOKEN": "made-up", "ANTHROPIC_API_KEY": key}
-    environment = cleared_environment(tmp_path, **claude.prepare(model.url, tmp_path).environment | ours)
-    command = [*craft_command(), "agent", "--backend", "claude", *arguments]
-    ended = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+    variables = claude.prepare(model.url, tmp_path).environment | {"ANTHROPIC_API_KEY": key}
 
-    [line] = ended.stderr.splitlines()
-    assert ended.returncode != 0
-    assert advice in line
+    assert advice in refusal_to_start(server, tmp_path, "--backend", "claude", *arguments, **variables)

@@ -66,4 +66,4 @@ async def test_a_turn_with_an_approval_survives_a_killed_server(own_server, mode
     assert was_killed
     assert f"Let me look.{BEFORE}{AFTER}".startswith(streamed)
     assert [event.seq for event in logged] == list(range(joined_at + 1, joined_at + 1 + len(logged)))
-    assert msgspec.json.decode(msgspec.json.encode(logged)) == session.log()[joined_at:]
+    assert msgspec.json.decode(msgspec.json.encode(logged)) == session.log[joined_at:]

@@ -56,6 +56,7 @@ def test_looking_around_only_reads(script, tmp_path):
         "cat */../../data/secret",
         "cat ~nobody-at-all/a",
         "grep -r secret ..",
+        "cat /proc/*/environ",
         "grep --file=../data/secret a",
     ],
 )

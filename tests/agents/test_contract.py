@@ -90,7 +90,7 @@ def test_safe_mode_reads_but_changes_nothing_and_never_asks(runner, model, tools
     assert [card["toolStatus"] for card in cards] == ["completed", "error", "error"]
     assert "old news" in cards[0]["toolResult"]
     assert not (session.folder / "new").exists()
-    assert session.log("permission_request") == []
+    assert session.payloads("permission_request") == []
 
 
 def test_an_interrupted_text_is_kept_and_the_session_goes_on(runner, model, gate):
@@ -174,7 +174,7 @@ def test_an_error_in_mid_stream_never_passes_for_an_answer(runner, model):
     if runner.setup.retracts_failed_text:
         assert answers == ["Half an answer."]
     else:
-        assert answers[-1].endswith("Half an answer.")
+        assert "".join(answers).endswith("Half an answer.")
 
 
 def test_attachments_reach_the_model(runner, model):

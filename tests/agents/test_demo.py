@@ -21,7 +21,7 @@ def owner(server, tmp_path_factory):
 
 @pytest.fixture
 def session(owner):
-    return Conversation(owner, None, connection="demo")
+    return Conversation(owner, connection="demo")
 
 
 def respond(session, command, **fields):
@@ -53,7 +53,7 @@ def test_the_tour_says_that_it_is_scripted_and_lists_its_scenes(session):
 def test_only_ask_mode_asks(session, mode, status):
     session.command("setPermissionMode", mode=mode)
     assert outline(session.ask("approval"))[1] == f"tool: Edit {status}"
-    assert session.log("permission_request") == []
+    assert session.payloads("permission_request") == []
 
 
 def test_three_approvals_are_open_at_once(session):
@@ -79,7 +79,7 @@ def test_an_approved_plan_goes_on_in_the_new_mode(session):
 def test_a_credential_reaches_the_agent_and_not_the_log(session):
     session.send("credential")
     assert respond(session, "respondCredential", value="open-sesame").startswith("I got 11 characters")
-    assert "open-sesame" not in str(session.log())
+    assert "open-sesame" not in str(session.log)
 
 
 def test_a_sign_in_can_be_declined(session):
@@ -100,7 +100,7 @@ def test_a_background_task_leads_to_an_unprompted_turn(session):
     session.send("background")
     session.until(lambda now: len(said(now["messages"])) == 2)
     assert outline(having("tool", session.finished())) == ["tool: Agent completed", "  tool: Grep completed"]
-    assert ["messageId" in event["payload"] for event in session.log("turn_started")] == [True, False]
+    assert ["messageId" in payload for payload in session.payloads("turn_started")] == [True, False]
 
 
 def test_a_shell_outlives_later_turns_until_it_is_stopped(session):

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.harness import Runner, having, outline, said
-from tests.agents.refusals import refusal_to_start
+from tests.agents.harness import Runner, having, outline, refusal_to_start, said
 from tests.agents.scripted_model import Call
 from tests.agents.setups import pi
 from tests.agents.setups.node import path_with
@@ -97,6 +96,19 @@ def test_a_crash_is_reported_and_a_lost_session_file_is_made_up_for_by_the_trans
     prompt = model.script("Still here.")
     *_, notice, answer = session.ask(prompt)
     assert ("given the transcript" in notice["content"], answer["content"]) == (True, "Still here.")
+    assert "heron" in model.heard(prompt)
+
+
+def test_a_session_that_has_only_pis_id_as_an_imported_one_does_is_resumed(runner, model):
+    origin = runner.session()
+    origin.ask(model.script("The word is heron."))
+    bare_id = Path(origin.current()["sdkSessionId"]).stem.rpartition("_")[2]
+    session = runner.session()
+    session.start_turn(unprompted=True)
+    session.publish({"type": "provider_session", "sdkSessionId": bare_id}, {"type": "complete"})
+    prompt = model.script("Still here.")
+
+    assert having("info", session.ask(prompt)) == []
     assert "heron" in model.heard(prompt)
 
 

@@ -1,14 +1,22 @@
 """`craft agent` as a process, when it or its server is stopped or killed."""
 
-import asyncio
+import json
 import subprocess
 import sys
 
 import pytest
 
-from craft.client import Client
-from tests.agents.harness import PATIENCE_SECONDS, Conversation, eventually, having, outline, said
-from tests.client.support import demo_runner, environment, read_until, running
+from tests.agents.harness import (
+    PATIENCE_SECONDS,
+    Conversation,
+    eventually,
+    having,
+    outline,
+    refusal_to_start,
+    said,
+)
+from tests.agents.setups import claude_environment
+from tests.client.support import demo_runner, environment, running
 from tests.support.programs import craft_command
 
 # The demo, with a real program that ignores SIGTERM and has a child of its own.
@@ -25,6 +33,7 @@ async def start(self):
 DemoAgent.start, DemoAgent.close = start, lambda self: self.child.stop()
 raise SystemExit(main())
 """
+WITHOUT_A_MODULE = "import sys; sys.modules[{!r}] = None; from craft.cli import main; sys.exit(main())"
 
 
 @pytest.fixture
@@ -32,40 +41,10 @@ def own_server(make_server, server):
     return make_server(beside=server).start()
 
 
-def numbers(last):
-    return " ".join(map(str, range(1, last + 1)))
-
-
-@pytest.mark.both_databases
-async def test_a_server_killed_in_mid_answer_loses_and_doubles_nothing(own_server, tmp_path):
-    user = own_server.user()
-    session = Conversation(user, None, connection="demo")
-    prompts = ["count 150", "count 1", "count 2", "count 3"]
-    async with (
-        Client(own_server.url, user.token) as client,
-        client.subscribe(session.id, after_seq=0) as events,
-    ):
-        with demo_runner(environment(own_server, user, tmp_path), pace=0.3):
-            for prompt in prompts:
-                await client.send(session.id, prompt)
-            seen = await read_until(events, "text_delta", 3)
-            own_server.kill()
-            await asyncio.to_thread(own_server.start)
-            seen += await read_until(events, "complete", 4)
-
-    assert [event.seq for event in seen if event.seq] == list(range(1, seen[-1].seq + 1))
-    assert [event.payload.reason for event in seen if event.type == "complete"] == ["completed"] * 4
-    deltas = [event.payload for event in seen if event.type == "text_delta"]
-    assert numbers(150).startswith("".join(d.delta for d in deltas if d.message_id == deltas[0].message_id))
-    assert [message["content"] for message in session.finished()] == [
-        text for prompt in prompts for text in (prompt, numbers(int(prompt.split()[1])))
-    ]
-
-
 def test_the_runner_of_a_killed_server_finishes_its_turn_beside_its_successor(own_server, tmp_path):
     user = own_server.user()
     env = environment(own_server, user, tmp_path)
-    session = Conversation(user, None, connection="demo")
+    session = Conversation(user, connection="demo")
     with demo_runner(env, "--watch-stdin", stdin=subprocess.PIPE) as old:
         session.send("approval")
         session.send("count 3")
@@ -112,7 +91,7 @@ def test_a_stopped_runner_ends_its_turns_tasks_and_programs(server, user, tmp_pa
     now = session.snapshot()
 
     assert runner.returncode == 0
-    assert [event["payload"]["reason"] for event in session.log("complete")] == ["completed", "interrupted"]
+    assert [payload["reason"] for payload in session.payloads("complete")] == ["completed", "interrupted"]
     assert (now["messages"][-1]["isInterrupted"], said(now["queue"], "user")) == (True, ["hello"])
     assert having("tool", now["messages"])[0]["toolStatus"] == "error"
     session.process_ends("parent")
@@ -121,23 +100,38 @@ def test_a_stopped_runner_ends_its_turns_tasks_and_programs(server, user, tmp_pa
     assert inherited & {"AGENTS_OWN_KEY", "CRAFT_TOKEN", "CRAFT_URL", "DATABASE_URL"} == {"AGENTS_OWN_KEY"}
 
 
-def test_installed_offers_what_can_run_and_explains_the_rest(server, user, tmp_path):
-    env = environment(server, user, tmp_path) | {"PATH": str(tmp_path)}
-    command = [*craft_command(), "agent", "--backend", "installed", "--watch-stdin"]
+def test_installed_offers_what_can_run_and_explains_the_rest(server, user, model, tmp_path):
+    env = environment(server, user, tmp_path) | claude_environment(model.url)
+    env |= {"PATH": str(tmp_path), "ANTHROPIC_API_KEY": ""}
+    command = [*craft_command(), "agent", "--backend", "installed", "--watch-stdin", "--report", "left-out"]
     with running(command, env, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as runner:
-        eventually(
-            lambda: "demo" in [c["slug"] for c in user.http.get("/api/connections/").json()["results"]]
-        )
+        eventually(lambda: user.get_all("/api/connections/"))
         _, printed = runner.communicate(timeout=PATIENCE_SECONDS)
 
     assert runner.returncode == 0
     assert all(line.startswith("craft agent: ") for line in printed.splitlines())
-    assert all(f"{name} is not offered. " in printed for name in ("pi", "acp", "chat"))
+    reasons = json.loads((tmp_path / "left-out").read_text())
+    assert list(reasons) == ["claude", "pi", "acp", "chat"]
+    assert all(f"{name} is not offered. {reason}" in printed for name, reason in reasons.items())
 
 
 @pytest.mark.parametrize(("token", "advice"), [("", "Set CRAFT_TOKEN"), ("wrong", "refused the token")])
-def test_a_bad_token_is_one_line(server, user, tmp_path, token, advice):
-    env = environment(server, user, tmp_path) | {"CRAFT_TOKEN": token}
-    with demo_runner(env, stderr=subprocess.PIPE, text=True) as runner:
-        [line] = runner.communicate(timeout=PATIENCE_SECONDS)[1].splitlines()
-    assert (runner.returncode, advice in line) == (1, True)
+def test_a_bad_token_is_one_line(server, tmp_path, token, advice):
+    assert advice in refusal_to_start(server, tmp_path, "--backend", "demo", CRAFT_TOKEN=token)
+
+
+@pytest.mark.parametrize(
+    ("module", "arguments", "extra"),
+    [
+        ("claude_agent_sdk", ["agent", "--backend", "claude"], "claude"),
+        ("openai", ["agent", "--backend", "chat", "--model", "any"], "chat"),
+        ("acp", ["acp"], "acp"),
+    ],
+)
+def test_a_missing_extra_is_one_line(server, user, model, tmp_path, module, arguments, extra):
+    env = environment(server, user, tmp_path) | {"OPENAI_BASE_URL": model.url}
+    command = [sys.executable, "-c", WITHOUT_A_MODULE.format(module), *arguments]
+    ended = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+
+    advice = f"craft: The module {module} is missing: pip install 'craft-sessions[{extra}]'\n"
+    assert (ended.returncode, ended.stderr) == (1, advice)

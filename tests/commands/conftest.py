@@ -14,7 +14,7 @@ def owner(server, home):
     """A user whose demo agent is online."""
     user = server.user()
     with demo_runner(environment(server, user, home)):
-        eventually(lambda: user.http.get("/api/connections/").json()["results"])
+        eventually(lambda: user.get_all("/api/connections/"))
         yield user
 
 

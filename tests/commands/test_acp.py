@@ -86,8 +86,8 @@ async def test_a_whole_turn_with_an_approval_then_a_stop_and_a_failure(env, owne
 
 
 async def test_a_session_from_elsewhere_is_listed_loaded_and_continued(env, owner, home):
-    session = Conversation(owner, None, connection="demo", name="From the phone")
-    other = Conversation(owner, None, workingDirectory="/another/project")
+    session = Conversation(owner, connection="demo", name="From the phone")
+    other = Conversation(owner, workingDirectory="/another/project")
     session.ask("count 3")
     session.send("approval")
     session.request()

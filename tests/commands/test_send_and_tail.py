@@ -20,7 +20,13 @@ from tests.support.programs import craft_command
 
 # Retitles the window, clears the screen, reverses the line, and spells the same in Markdown.
 HOSTILE = "a\x1b]0;title\x07b\x9b2Jc\rd\u202ee &#x202e; <http://x.test/%1b%5b2J> List<T>"
-IN_A_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+# A shell that runs the tests in the background has them ignore SIGINT, and they would pass that on.
+IN_A_TERMINAL = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.login_tty(os.dup(0))
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 def craft(env, *arguments, stdin=b""):
@@ -77,8 +83,8 @@ def test_a_pipe_gets_the_log_as_json_lines(env, owner):
 
 
 def test_a_failed_turn_exits_with_one(env, owner):
-    session = Conversation(owner, None, connection="demo")
-    assert craft(env, "send", session.id, "error").returncode == 1
+    session = Conversation(owner, connection="demo")
+    assert craft(env, "send", session.id, "--json", "error").returncode == 1
 
 
 def test_no_wait_sends_a_file_and_names_the_session(env, owner, tmp_path):
@@ -86,6 +92,13 @@ def test_no_wait_sends_a_file_and_names_the_session(env, owner, tmp_path):
     [sent] = lines(craft(env, "send", "Look", "--attach", str(tmp_path / "notes.txt"), "--no-wait"))
     path = f"/api/sessions/{sent['sessionId']}/messages/"
     assert eventually(lambda: said(owner.http.get(path).json()["results"]))[0].endswith("notes.txt: 4 bytes")
+
+
+@pytest.mark.parametrize(("connection", "notice"), [("demo", b""), ("demoo", b"No agent is online as demoo")])
+def test_a_message_for_an_absent_agent_is_kept_with_a_notice(env, connection, notice):
+    sent = craft(env, "send", "--connection", connection, "hello", "--no-wait")
+    assert lines(sent)[0]["status"] == "accepted"
+    assert sent.stderr.removeprefix(b"craft: ").partition(b".")[0] == notice
 
 
 @pytest.mark.parametrize(
@@ -99,7 +112,7 @@ def test_a_mistake_is_one_line(env, arguments, advice):
 
 
 def test_a_terminal_answers_requests_and_hides_a_secret(env, owner):
-    session = Conversation(owner, None, connection="demo")
+    session = Conversation(owner, connection="demo")
     for prompt in ("approval", "question", "credential"):
         session.send(prompt)
     with terminal(env, "tail", session.id) as screen:
@@ -117,20 +130,20 @@ def test_a_terminal_answers_requests_and_hides_a_secret(env, owner):
         assert screen.exit_status() == 128 + signal.SIGINT
 
     assert b"sesame" not in screen.shown
-    denied, chosen, _ = (event["payload"] for event in session.log("request_resolved"))
+    denied, chosen, _ = session.payloads("request_resolved")
     assert (denied["allowed"], denied["reason"]) == (False, "too risky")
     assert list(chosen["answers"].values()) == ["PostgreSQL"]
 
 
 def test_ctrl_c_stops_the_turn_that_send_started(env, owner):
-    session = Conversation(owner, None, connection="demo")
+    session = Conversation(owner, connection="demo")
     with terminal(env, "send", session.id, f"approval {HOSTILE}") as screen:
         screen.shows("Allow?")
         screen.type("\x03")
         assert screen.exit_status() == 128 + signal.SIGINT
 
     assert b"\x1b]0;" not in screen.shown
-    assert [event["payload"]["reason"] for event in session.log("complete")] == ["interrupted"]
+    assert [payload["reason"] for payload in session.payloads("complete")] == ["interrupted"]
 
 
 def test_no_text_of_an_agents_reaches_the_terminal_as_a_control():

@@ -156,7 +156,7 @@ class AcpAgent(Agent):
     async def _blocks(self, turn: Turn, message: Message) -> list[JsonObject]:
         media_types = IMAGE_TYPES if self._link.sees_images else ()
         prompt = await read_prompt(turn, message, media_types, Path(self._files.name))
-        images = [{"type": "image", "data": each.base64, "mimeType": each.mime_type} for each in prompt.media]
+        images = [media.as_image_block() for media in prompt.media]
         return [*images, {"type": "text", "text": prompt.text}] if prompt.text else images
 
     async def _relay(self, turn: Turn, mapping: AcpMapping) -> None:

@@ -129,9 +129,9 @@ class Link:
 
 
 def explain(error: RequestError) -> str:
-    """ACP's libraries put the cause of an internal error into its data."""
-    details = _at(error.data, "details")
-    return f"{error}: {details}" if details else str(error)
+    """ACP's libraries put the cause of an internal error into its data, and Claude its kind."""
+    cause = _at(error.data, "details") or _at(error.data, "errorKind")
+    return f"{error} ({cause})" if cause else str(error)
 
 
 def _at(value: Any, *keys: str) -> Any:

@@ -94,13 +94,7 @@ def _thinking(request: Request, max_tokens: int) -> JsonObject:
 
 
 def _message(entry: Entry) -> JsonObject:
-    blocks: list[JsonObject] = [
-        {
-            "type": "document" if media.mime_type == PDF_TYPE else "image",
-            "source": {"type": "base64", "media_type": media.mime_type, "data": media.base64},
-        }
-        for media in entry.said.media
-    ]
+    blocks = [media.as_anthropic_block() for media in entry.said.media]
     if entry.said.text.strip():
         blocks.append({"type": "text", "text": entry.said.text})
     return {"role": entry.role, "content": blocks}

@@ -2,7 +2,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from urllib.parse import urlsplit
 
-from craft.agents.backend import TITLE_INSTRUCTIONS, Agent, Backend, Seat, Unavailable
+from craft.agents.backend import TITLE_INSTRUCTIONS, Agent, Backend, Seat, Unavailable, needing_extra
 from craft.agents.chat.agent import ChatAgent
 from craft.agents.chat.api import Api, Entry, Request
 from craft.agents.permissions import ALL_MODES
@@ -75,7 +75,7 @@ def _usual_api(base_url: str | None) -> str:
 
 def _connect(name: str, base_url: str | None, key: str) -> Api:
     """Each SDK takes about a second to import, so only the one in use is."""
-    try:
+    with needing_extra("chat"):
         if name == "anthropic":
             from craft.agents.chat.anthropic_api import AnthropicApi
 
@@ -83,5 +83,3 @@ def _connect(name: str, base_url: str | None, key: str) -> Api:
         from craft.agents.chat.openai_api import OpenAiApi
 
         return OpenAiApi(base_url, key)
-    except ModuleNotFoundError as error:
-        raise Unavailable(f"{error.name} is missing: pip install 'craft-sessions[chat]'") from None

@@ -155,13 +155,7 @@ class ClaudeAgent(Agent):
         if message.command == "compact":
             return [_text("/compact")]
         prompt = await read_prompt(turn, message, IMAGE_TYPES | {PDF_TYPE}, self._attachments)
-        blocks: list[JsonObject] = [
-            {
-                "type": "document" if media.mime_type == PDF_TYPE else "image",
-                "source": {"type": "base64", "media_type": media.mime_type, "data": media.base64},
-            }
-            for media in prompt.media
-        ]
+        blocks = [media.as_anthropic_block() for media in prompt.media]
         # The text comes last, which is where Claude Code looks for a slash command.
         return [*blocks, _text(prompt.text)] if prompt.text else blocks
 

@@ -60,4 +60,4 @@ def _reads(program: str, arguments: list[str], directory: Path) -> bool:
 def _may_reach_protected(word: str, directory: Path) -> bool:
     """Whether a wildcard or a recursive search that starts at this path could."""
     start = (directory / Path(re.sub(r"[^/]*[*?].*", "", word)).expanduser()).resolve()
-    return any(folder.is_relative_to(start) for folder in protected_folders())
+    return start.is_relative_to("/proc") or any(each.is_relative_to(start) for each in protected_folders())

@@ -1,7 +1,6 @@
 """One Pi process, which holds one session's conversation."""
 
 import asyncio
-import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,13 +9,13 @@ from craft.agents.inbox import Inbox
 from craft.agents.pi.dialogs import DIALOGS, answer_dialog
 from craft.agents.pi.mapping import PiMapping
 from craft.agents.pi.rpc import Rpc
+from craft.agents.pi.session_files import find_session_file
 from craft.agents.processes import Child
 from craft.agents.prompts import IMAGE_TYPES, read_prompt
 from craft.agents.recap import recap
 from craft.client import Turn
 from events_app.types.agent_events import Complete, ProviderSession
 from events_app.types.base import JsonObject
-from events_app.types.limits import KIB
 from events_app.types.messages import Message
 
 _GATE = Path(__file__).with_name("gate.js")
@@ -44,16 +43,18 @@ class PiAgent(Agent):
     async def start(self) -> None:
         settings, branch = self.seat.settings, self.seat.settings.branched_from
         anchor = None
-        if directory := _directory_of(settings.sdk_session_id):
+        own = find_session_file(settings.sdk_session_id)
+        origins = find_session_file(branch.sdk_session_id) if branch else None
+        if own:
             # Pi would resume in the folder that the file names. A fork moves the conversation to ours.
-            options = ["--session" if directory == self.seat.directory else "--fork", settings.sdk_session_id]
-        elif branch and branch.sdk_turn_anchor and _directory_of(branch.sdk_session_id):
-            options, anchor = ["--fork", branch.sdk_session_id], branch.sdk_turn_anchor
+            options = ["--session" if own.directory == self.seat.directory else "--fork", str(own.path)]
+        elif origins and branch and branch.sdk_turn_anchor:
+            options, anchor = ["--fork", str(origins.path)], branch.sdk_turn_anchor
         else:
             options, self._needs_recap = [], True
         if settings.thinking_level:
             options += ["--thinking", settings.thinking_level]
-        child = await Child.spawn([*self._command, *map(str, options)], self.seat.directory)
+        child = await Child.spawn([*self._command, *options], self.seat.directory)
         self._connection = Rpc(child, self._inbox.put)
         self._rpc.reading.add_done_callback(lambda _: self._inbox.put(None))
         if anchor and not await self._rewind(anchor):
@@ -123,8 +124,7 @@ class PiAgent(Agent):
 
     async def _prompt_fields(self, turn: Turn, message: Message) -> JsonObject:
         prompt = await read_prompt(turn, message, IMAGE_TYPES, Path(self._files.name))
-        images = [{"type": "image", "data": each.base64, "mimeType": each.mime_type} for each in prompt.media]
-        return {"message": prompt.text, "images": images}
+        return {"message": prompt.text, "images": [media.as_image_block() for media in prompt.media]}
 
     async def _relay(self, turn: Turn, mapping: PiMapping) -> None:
         while record := await self._inbox.get():
@@ -160,18 +160,3 @@ class PiAgent(Agent):
 
 def _is_dialog(record: JsonObject) -> bool:
     return record["type"] == "extension_ui_request" and record["method"] in DIALOGS
-
-
-def _directory_of(session_file: str | None) -> Path | None:
-    """The folder that a conversation ran in, if this is a session file of Pi's."""
-    if not session_file or not Path(session_file).is_file():
-        return None
-    try:
-        with Path(session_file).open("rb") as lines:
-            header = json.loads(lines.readline(64 * KIB))
-    except (OSError, ValueError):
-        return None
-    match header:
-        case {"type": "session", "cwd": str(directory)}:
-            return Path(directory)
-    return None

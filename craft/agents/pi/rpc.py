@@ -29,7 +29,8 @@ class Rpc:
         response: asyncio.Future[JsonObject] = asyncio.Future()
         self._calls[call_id] = response
         self.send(kind, id=call_id, **fields)
-        await asyncio.wait([response, self.reading], return_when=asyncio.FIRST_COMPLETED)
+        ends: list[asyncio.Future[Any]] = [response, self.reading]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         if not response.done():
             raise await self.child.crash()
         return response.result()

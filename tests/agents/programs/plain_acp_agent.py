@@ -15,7 +15,7 @@ def send(**message):
 
 def update(session_id, kind, /, **fields):
     send(
-        method="session/update", params={"sessionId": session_id, "update": {"sessionUpdate": kind, /, **fields}}
+        method="session/update", params={"sessionId": session_id, "update": {"sessionUpdate": kind, **fields}}
     )
 
 

@@ -9,8 +9,6 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 
-from tests.support.programs import cleared_environment as cleared_environment
-
 MADE_UP_KEY = "sk-made-up"
 
 
