@@ -14,7 +14,6 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
-from events_app import sql
 from events_app.database import in_thread
 from events_app.delivery.kinds import BOTS
 from events_app.delivery.shaping import Shaper
@@ -113,13 +112,12 @@ class Courier:
         return update.position.revision is not None
 
     def _read(self, session_id: str) -> tuple[Place, Update | None]:
-        with sql.consistent_read():
-            seq, is_deleted = cursors.load(self.webhook, session_id)
-            place = self._places.get(session_id) or Place(Position(seq))
-            if is_deleted:
-                return place, deletion(session_id)
-            update = read_after(session_id, place.position, self._list_drafts)
-        # The receiver knows already of a deletion that has no cursor left.
+        seq, is_deleted = cursors.load(self.webhook, session_id)
+        place = self._places.get(session_id) or Place(Position(seq))
+        if is_deleted:
+            return place, deletion(session_id)
+        update = read_after(session_id, place.position, self._list_drafts)
+        # A deletion is told once, by way of its cursor.
         return place, update if update.position else None
 
     async def _hand_over(self, place: Place, update: Update) -> None:

@@ -27,23 +27,29 @@ def secret():
 
 def traces(secret):
     """The tables and, on SQLite, the files that hold the text."""
-    found = [
-        table
-        for table in connection.introspection.table_names()
-        if any(secret in str(row) for row in sql.fetch(f'SELECT * FROM "{table}"'))
-    ]
+    found = [table for table in connection.introspection.table_names() if holds(table, secret)]
     if not sql.is_postgres():
-        found += [path.name for path in database_files() if secret.encode() in read_elsewhere(path)]
+        found += [path.name for path in database_files() if is_in_file(path, secret)]
     return found
+
+
+def holds(table, secret):
+    if sql.is_postgres():
+        patterns = f"%{secret}%", f"%{secret.encode().hex()}%"
+        return sql.fetch(f"SELECT 1 FROM {table} one WHERE one::text LIKE %s OR one::text LIKE %s", *patterns)
+    columns = [name for (name,) in sql.fetch("SELECT name FROM pragma_table_info(%s)", table)]
+    anywhere = " OR ".join(f'instr(CAST("{column}" AS BLOB), %s)' for column in columns)
+    return sql.fetch(f"SELECT 1 FROM {table} WHERE {anywhere}", *[secret.encode()] * len(columns))
 
 
 def database_files():
     return connection.settings_dict["NAME"].parent.glob("craft.sqlite3*")
 
 
-def read_elsewhere(path):
-    # Closing a database's file would drop this process's locks on it.
-    return subprocess.run(["cat", path], capture_output=True, check=True).stdout
+def is_in_file(path, secret):
+    # In another process, since closing a database's file would drop this one's locks on it.
+    # The search index stores a word without the start that it shares with the word before it.
+    return subprocess.run(["grep", "-qF", secret[4:], path], check=False).returncode == 0
 
 
 def call(tool_input, tool_use_id="call"):
@@ -79,7 +85,9 @@ def redact(session, message_id, secret, *others):
     before = [(event["seq"], event["timestamp"], event["type"]) for event in session.log]
     assert traces(secret)
     session.command("redactMessage", messageId=message_id)
-    assert [(event["seq"], event["timestamp"], event["type"]) for event in session.log][: len(before)] == before
+    assert [(event["seq"], event["timestamp"], event["type"]) for event in session.log][
+        : len(before)
+    ] == before
     wait_until(lambda: not traces(secret), "the text to be gone", timeout=20)
     for one in (session, *others):
         assert verify(one.id) == []
@@ -91,7 +99,7 @@ def test_a_secret_in_tool_output_is_gone_from_everywhere(user, secret):
     session.publish(
         call({"command": "env"}),
         result(f"KEY={secret}\n" + "padding " * 9_000 + secret),
-        {"type": "title_generated", "title": f"Found {secret[:11]}"},
+        {"type": "title_generated", "title": f"Found {secret[:16]}"},
         answer("There it is."),
         COMPLETE,
     )
@@ -100,13 +108,17 @@ def test_a_secret_in_tool_output_is_gone_from_everywhere(user, secret):
     twig = branch_of(branch)
     wait_until(lambda: len(user.get("/api/search/", q=secret)["results"]) == 3, "the index")
 
-    redact(session, tool["id"], secret[:11], branch, twig)
+    redact(session, tool["id"], secret[:16], branch, twig)
 
     assert session.current()["name"] == "Show the environment"
     assert user.http.get(tool["blob"]["url"]).status_code == 404
     assert user.get("/api/search/", q=secret)["results"] == []
     for one in (session, branch, twig):
-        assert [message["content"] for message in one.messages] == ["Show the environment", "", "There it is."]
+        assert [message["content"] for message in one.messages] == [
+            "Show the environment",
+            "",
+            "There it is.",
+        ]
         left = first(one, "tool")
         assert (left["isRedacted"], left["toolResult"], left["toolName"]) == (True, "[redacted]", "Bash")
         record = Erasure.objects.get(stream_id=one.id)
@@ -119,14 +131,22 @@ def test_a_secret_in_tool_output_is_gone_from_everywhere(user, secret):
 
 def test_a_prompt_goes_with_its_versions_retries_attachments_title_and_preview(user, secret):
     session = user.new_session()
-    upload = {"name": f"{secret}.txt", "mimeType": "text/plain", "base64": base64.b64encode(secret.encode()).decode()}
+    upload = {
+        "name": f"{secret}.txt",
+        "mimeType": "text/plain",
+        "base64": base64.b64encode(secret.encode()).decode(),
+    }
     message_id = session.send(f"{secret} at first", attachments=[upload])["messageId"]
     session.command("editQueued", messageId=message_id, text=f"Use {secret}")
     session.start_turn()
-    session.publish({"type": "source_activated", "sourceSlug": "docs", "originalMessage": f"Use {secret}"}, COMPLETE)
+    session.publish(
+        {"type": "source_activated", "sourceSlug": "docs", "originalMessage": f"Use {secret}"}, COMPLETE
+    )
     quote = {"type": "text-quote", "exact": secret}
     session.command(
-        "addAnnotation", messageId=message_id, annotation={"id": "a", "body": [], "target": {"selectors": [quote]}}
+        "addAnnotation",
+        messageId=message_id,
+        annotation={"id": "a", "body": [], "target": {"selectors": [quote]}},
     )
     session.command("rename", name=f"The key {secret}")
     session.command("retry")
@@ -199,10 +219,42 @@ def test_a_background_task_goes_with_its_summary(user, secret):
     session.start_turn("Go")
     session.publish(
         call({"command": "serve"}),
-        {"type": "shell_backgrounded", "toolUseId": "call", "shellId": "s", "command": secret, "intent": secret},
-        {"type": "task_completed", "taskId": "s", "status": "completed", "summary": secret, "outputFile": secret},
+        {
+            "type": "shell_backgrounded",
+            "toolUseId": "call",
+            "shellId": "s",
+            "command": secret,
+            "intent": secret,
+        },
+        {
+            "type": "task_completed",
+            "taskId": "s",
+            "status": "completed",
+            "summary": secret,
+            "outputFile": secret,
+        },
     )
     redact(session, first(session, "tool")["id"], secret)
+
+
+@pytest.mark.parametrize("ending", ["a result", "a late result", "a task's end", "a request"])
+def test_a_call_redacted_while_it_runs_does_not_get_its_text_back(user, secret, ending):
+    session = user.new_session()
+    session.start_turn("Go")
+    started = {**call({"command": secret}), "intent": secret, "displayName": secret}
+    session.publish(started)
+    redact(session, first(session, "tool")["id"], secret)
+    if ending == "a late result":
+        session.command("interrupt")
+
+    shell = {"type": "shell_backgrounded", "toolUseId": "call", "shellId": "s", "command": secret}
+    done = {"type": "task_completed", "taskId": "s", "status": "completed", "summary": secret}
+    before = {"a task's end": [shell, done], "a request": [asking(secret, toolUseId="call")]}
+    session.publish(started, *before.get(ending, []), result(secret * 2_000), COMPLETE)
+
+    assert first(session, "tool")["toolStatus"] == "completed"
+    assert traces(secret) == []
+    assert verify(session.id) == []
 
 
 def test_an_error_goes_with_its_details(user, secret):
