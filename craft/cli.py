@@ -62,5 +62,5 @@ def _run_client(name: str, arguments: list[str]) -> int:
     command = import_module(f"craft.commands.{name}")
     parser = argparse.ArgumentParser(f"craft {name}", description=command.__doc__)
     command.add_arguments(parser)
-    status: int = command.run(parser.parse_args(arguments))
+    status: int = command.run(parser.parse_intermixed_args(arguments))
     return status
