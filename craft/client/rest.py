@@ -1,6 +1,7 @@
 """The HTTP API, with the same refusals as the socket."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -88,7 +89,11 @@ class Rest:
         import httpx  # Late, because it is slow to import and most runs need only the socket.
 
         headers = {**self.address.headers, "Content-Type": "application/json"}
-        return httpx.AsyncClient(headers=headers, timeout=60, trust_env=not self.address.is_loopback)
+        # The system's certificates, which the socket trusts too.
+        trusted = ssl.create_default_context()
+        return httpx.AsyncClient(
+            headers=headers, timeout=60, verify=trusted, trust_env=not self.address.is_loopback
+        )
 
 
 def session_path(session_id: str) -> str:
