@@ -1,4 +1,4 @@
-"""How soon the dashboard shows a long session and a long inbox, how smoothly it streams, and what it weighs.
+"""How soon the dashboard shows a long session and a long inbox, how it streams, and what it weighs.
 
 python -m tests.benchmarks.bench_dashboard
 """
@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
+from tests.benchmarks.report import figure, table
 from tests.browser.support import COMPLETE, DESKTOP, address, delta, launch, play, result, start, text
 from tests.support.server import Server
 
@@ -38,23 +39,29 @@ def delay(attempt):
 | 5 | 32 s | up to 30 s |
 
 """
+# How an answer begins, and what it goes on with. All but the first are one block of Markdown.
+SHAPES = {
+    "sections": ("", SECTION),
+    "one code block": ("```python\n", "def delay(attempt):\n    return min(2**attempt, 30)  # seconds\n"),
+    "one list": ("", "- Cap the **delay** of `attempt` at 30 seconds, and add some jitter\n"),
+    "one table": (
+        "| Attempt | Before | After |\n|---|--:|--:|\n",
+        "| The fifth attempt | 32 s | up to 30 s |\n",
+    ),
+    "one paragraph": ("", "The helper doubles its wait on **every** attempt, and never stops. "),
+}
 
 # Resolves with the time since navigation began, after the first frame that has the text in view.
 WATCH_FOR = """window.shownAt = new Promise((resolve) => {
     const check = () => {
-        const found = [...document.querySelectorAll(SELECTOR)].find((node) => node.textContent.includes(TEXT));
+        const nodes = [...document.querySelectorAll(SELECTOR)];
+        const found = nodes.find((node) => node.textContent.includes(TEXT));
         const top = found?.getBoundingClientRect().top;
         if (top > 0 && top < innerHeight) setTimeout(() => resolve(performance.now()));
         else requestAnimationFrame(check);
     };
     check();
 })"""
-WATCH_TASKS = """() => {
-    window.longTasks = [];
-    new PerformanceObserver((list) => longTasks.push(...list.getEntries().map((task) => task.duration)))
-        .observe({ type: "longtask" });
-}"""
-BLOCK_FOR_80_MS = "setTimeout(() => { for (const end = performance.now() + 80; performance.now() < end; ); })"
 BYTES_LOADED = """[...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
     .reduce((sum, entry) => sum + entry.transferSize, 0)"""
 
@@ -83,7 +90,7 @@ def fill_inbox(user, sessions):
 
 def time_to_show(new_context, url, selector, wanted, runs):
     """Each run is a new profile: first with nothing cached, then once more."""
-    times = {"nothing cached": [], "cached": []}
+    times = {"empty": [], "warm": []}
     for _ in range(runs):
         with new_context() as context:
             context.add_init_script(f"const [SELECTOR, TEXT] = {json.dumps([selector, wanted])}; {WATCH_FOR}")
@@ -92,23 +99,22 @@ def time_to_show(new_context, url, selector, wanted, runs):
                 page.goto("about:blank")
                 page.goto(url, wait_until="commit")
                 times[kind].append(page.evaluate("shownAt"))
-    return "; ".join(
-        f"{kind} {statistics.median(values):.0f} ms (worst {max(values):.0f})"
-        for kind, values in times.items()
-    )
+    return times
 
 
-def stream(page, user, already_kb, seconds):
-    """Returns the browser's tasks of over 50 ms, from the first delta until the answer is complete."""
+def stream(page, user, shape, already_kb, seconds):
+    """Returns the page's tasks from the first delta until the answer is complete, as traced by Chromium."""
+    opening, part = SHAPES[shape]
     session = user.new_session()
     session.start_turn("Write at length")
-    index = session.publish(delta(SECTION * (already_kb * 1000 // len(SECTION))))["nextIndex"]
+    index = session.publish(delta(opening + part * (already_kb * 1000 // len(part))))["nextIndex"]
     page.goto(user.server.url + address(session))
-    page.locator(".hljs-keyword").last.wait_for()
+    page.locator(".prose").wait_for()
     page.wait_for_timeout(2000)
-    page.evaluate(WATCH_TASKS)
+    browser = page.context.browser
+    browser.start_tracing(page=page, categories=["disabled-by-default-devtools.timeline"])
 
-    words = itertools.islice(itertools.cycle(re.findall(r"\S+\s+", SECTION)), seconds * DELTAS_PER_SECOND)
+    words = itertools.islice(itertools.cycle(re.findall(r"\S+\s+", part)), seconds * DELTAS_PER_SECOND)
     events = [*map(delta, words), text(""), COMPLETE]
     headers = {"Authorization": f"Bearer {user.token}"}
     with connect(user.server.ws_url, additional_headers=headers, proxy=None, max_queue=None) as socket:
@@ -119,21 +125,24 @@ def stream(page, user, already_kb, seconds):
             call = {"id": number, "method": "agentPublish", "params": {**params, "events": [event]}}
             socket.send(json.dumps({"jsonrpc": "2.0", **call}))
         page.wait_for_function("() => !document.querySelector('.working')")
+    trace = json.loads(browser.stop_tracing())["traceEvents"]
     assert len(session.messages[-1]["content"]) > already_kb * 990 + seconds * DELTAS_PER_SECOND
 
-    # One long task on purpose shows that they would have been seen.
-    tasks = page.evaluate("new Promise((done) => setTimeout(() => done([...longTasks]), 500))")
-    page.evaluate(BLOCK_FOR_80_MS)
-    page.wait_for_function(f"() => longTasks.length > {len(tasks)}")
-    return tasks
+    pages = {(event["pid"], event["tid"]) for event in trace if event["name"] == "UpdateCounters"}
+    return [
+        event
+        for event in trace
+        if event["name"] == "RunTask" and "dur" in event and (event["pid"], event["tid"]) in pages
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=10_000)
     parser.add_argument("--sessions", type=int, default=5_000)
-    parser.add_argument("--answer-kb", type=int, default=100, help="the answer's length before streaming")
-    parser.add_argument("--seconds", type=int, default=15, help="how long to stream")
+    parser.add_argument("--answer-kb", type=int, default=50, help="the answer's length before streaming")
+    parser.add_argument("--seconds", type=int, default=5, help="how long to stream each answer")
+    parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all")
     parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
 
@@ -160,26 +169,48 @@ def measure(browser, user, options):
     session, tail = long_session(user, options.messages)
     newest = fill_inbox(user, options.sessions - 1)
     home, url = f"{user.server.url}/", user.server.url + address(session)
-    shown = time_to_show(new_context, url, ".prose p", tail, options.runs)
-    print(f"Tail of {options.messages:,} messages, median: {shown}")
-    shown = time_to_show(new_context, home, ".session-name", newest, options.runs)
-    print(f"Inbox of {options.sessions:,} sessions, median: {shown}")
+    screens = {
+        f"Tail of {options.messages:,} messages": (url, ".prose p", tail),
+        f"Inbox of {options.sessions:,} sessions": (home, ".session-name", newest),
+    }
+    table(
+        ["From navigation to", "Browser cache", "Median ms", "Worst ms"],
+        (
+            [name, kind, figure(statistics.median(times)), figure(max(times))]
+            for name, screen in screens.items()
+            for kind, times in time_to_show(new_context, *screen, options.runs).items()
+        ),
+    )
 
     with new_context() as context:
         page = context.new_page()
-        page.goto(home, wait_until="networkidle")
-        first = page.evaluate(BYTES_LOADED)
-        page.get_by_role("button", name="Connect an agent").first.click()
-        page.locator(".hljs-built_in").first.wait_for()
-        print(
-            f"First load: {first / 1000:.0f} KB; with the highlighter {page.evaluate(BYTES_LOADED) / 1000:.0f} KB"
+        table(["Transferred", "KB"], ([name, figure(size / 1000)] for name, size in weights(page, home)))
+
+        def streamed(shape):
+            tasks = stream(page, user, shape, options.answer_kb, options.seconds)
+            longest, most_cpu = (
+                max(task.get(clock, 0) for task in tasks) / 1000 for clock in ("dur", "tdur")
+            )
+            return [
+                shape,
+                figure(longest),
+                figure(most_cpu),
+                str(sum(task["dur"] > 50_000 for task in tasks)),
+            ]
+
+        what = f"{DELTAS_PER_SECOND} deltas a second into {options.answer_kb} KB of"
+        table(
+            [what, "Longest task ms", "Most CPU in a task ms", "Tasks over 50 ms"],
+            map(streamed, options.shape or SHAPES),
         )
 
-        tasks = stream(page, user, options.answer_kb, options.seconds)
-        print(
-            f"{DELTAS_PER_SECOND} deltas a second for {options.seconds} s, into {options.answer_kb} KB of Markdown: "
-            f"{len(tasks)} tasks over 50 ms {sorted(tasks, reverse=True)[:10] or ''}"
-        )
+
+def weights(page, home):
+    page.goto(home, wait_until="networkidle")
+    yield "First load", page.evaluate(BYTES_LOADED)
+    page.get_by_role("button", name="Connect an agent").first.click()
+    page.locator(".hljs-built_in").first.wait_for()
+    yield "With the code highlighter", page.evaluate(BYTES_LOADED)
 
 
 if __name__ == "__main__":

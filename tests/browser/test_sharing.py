@@ -1,4 +1,4 @@
-"""Ways in and out: the share link, other addresses, search, import and export."""
+"""Other readers and other addresses: the share link, teammates, viewers, a LAN name."""
 
 import re
 
@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 from tests.browser.support import (
     LAN_NAME,
     address,
+    approval,
     assert_accessible,
     button,
-    choose,
     composer,
     play,
     result,
@@ -17,7 +17,6 @@ from tests.browser.support import (
     start,
     text,
 )
-from tests.support.programs import wait_until
 
 
 def test_a_share_link_shows_answers_live_until_it_is_revoked(open_page, user, session):
@@ -79,46 +78,21 @@ def test_send_and_copy_work_over_plain_http_under_a_lan_name_and_a_prefix(open_p
     expect(page.get_by_role("heading", name="Over the LAN")).to_be_visible()
 
 
-def test_search_shows_snippets_and_jumps_to_the_message(open_page, user, session):
-    filler = [text(f"Answer {number}. {'filler ' * 150}") for number in range(400)]
-    steps = [event for n in range(9) for event in (start(f"c{n}", command="ls"), result(f"c{n}", "ok"))]
-    found = [
-        start("agent", "Agent"),
-        text("😀 请修复redis连接超时", parentToolUseId="agent"),
-        result("agent", "ok"),
-    ]
-    play(session, "Begin", *filler[:50], *found, *steps, *filler[50:])
-    page = open_page(user)
-    button(page, "Account: " + user.name).wait_for()
-    wait_until(lambda: user.get("/api/search/", q="超时")["results"])
-    page.keyboard.press("ControlOrMeta+k")
-    page.get_by_role("combobox").fill("超时")
-    expect(page.get_by_role("option").locator("mark")).to_have_text("超时")
+def test_a_viewer_is_offered_nothing_that_would_be_refused(open_page, server, session):
+    play(session, "Go", text("Done."))
+    session.start_turn("More")
+    session.publish(approval("ask", "ls"))
+    page = open_page(server.user().join(session["workspaceId"], "viewer"), address(session))
+    request = page.get_by_role("group", name="Bash needs your approval")
+    expect(request).to_contain_text("You can only read in this workspace.")
+    for name in ("Allow", "Stop", "Send", "Redact", "Add a note", "Branch from here"):
+        expect(button(page, name)).to_have_count(0)
+    expect(button(page, "Share")).to_be_disabled()
+    button(page, "More actions").click()
+    expect(page.get_by_role("menuitem")).to_contain_text(["Mark as unread", "Export"])
+    expect(page.get_by_role("menuitem")).to_have_count(2)
     assert_accessible(page)
-    page.keyboard.press("Enter")
-
-    log = page.get_by_role("log")
-    expect(log.get_by_text("请修复redis连接超时")).to_be_in_viewport()
-    button(page, "Jump to latest").click()
-    expect(log.get_by_text("Answer 399.")).to_be_in_viewport()
 
 
-def test_an_export_imports_again_and_bad_lines_are_named(open_page, server, user, session, tmp_path):
-    play(session, "Remember this", text("Remembered."))
-    page = open_page(user, address(session))
-    with page.expect_download() as download:
-        choose(page, "More actions", "Export", "Craft Agents")
-    exported = tmp_path / "history" / "one" / "session.jsonl"
-    exported.parent.mkdir(parents=True)
-    exported.write_bytes(download.value.path().read_bytes() + b'{"torn')
-
-    page = open_page(server.user())
-    page.get_by_role("button", name="Import transcripts").click()
-    page.get_by_label("Choose a folder").set_input_files(tmp_path / "history")
-    dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text(re.compile(r"2 new messages.*session\.jsonl:4"))
-    assert_accessible(page)
-    page.get_by_label("Choose files").set_input_files(exported)
-    expect(dialog).to_contain_text("0 new messages")
-    dialog.get_by_role("link", name="Remember this").click()
-    expect(page.get_by_role("log")).to_contain_text("Remembered.")
+def test_the_opener_policy_is_sent_wherever_browsers_heed_it(user):
+    assert user.http.get("/login/").headers["Cross-Origin-Opener-Policy"] == "same-origin"

@@ -52,6 +52,26 @@ def test_markdown_has_tables_copyable_code_and_chinese_emphasis(open_page, user,
     assert page.evaluate("navigator.clipboard.readText()") == "import os"
 
 
+def test_markdown_that_streamed_is_the_same_as_after_a_reload(open_page, user, session):
+    source = (
+        "1. one\n   - [ ] in **bold**\n\n2. see [this][ref]\n\n"
+        "| a | b |\n|---|--:|\n| `x` | *y* |\n\nEnd.\n\n[ref]: https://example.com/"
+    )
+    session.start_turn("Go")
+    page = open_page(user, address(session))
+    prose = page.locator(".prose")
+    for line in source.splitlines(keepends=True):
+        session.publish(delta(line[: len(line) // 2]), delta(line[len(line) // 2 :]))
+        wait_for_frame(page)
+    session.publish(text(""), COMPLETE)
+    expect(prose.get_by_role("link", name="this")).to_have_attribute("href", "https://example.com/")
+    expect(prose.locator("ol > li > p")).to_have_text(["one", "see this"])
+    expect(prose.locator("ol ul strong, td em")).to_have_text(["bold", "y"])
+    streamed = prose.inner_html()
+    page.reload()
+    assert prose.inner_html() == streamed
+
+
 def test_hostile_text_stays_text_in_the_dashboard_and_on_the_share_page(open_page, user, session):
     error = {
         "code": "x",
@@ -161,6 +181,26 @@ def test_a_long_session_opens_at_its_tail_pages_back_and_stops(open_page, user, 
 
     button(page, "Stop").click()
     expect(log.get_by_text("Response interrupted")).to_be_in_viewport()
+
+
+def test_a_task_and_an_approval_older_than_the_tail_still_work(open_page, user, session):
+    session.start_turn("Go")
+    session.publish(
+        *(start("serve", command="make serve"), result("serve", "Started.")),
+        {"type": "shell_backgrounded", "toolUseId": "serve", "shellId": "shell"},
+        start("write", "Write", file_path="a.txt", content="the whole file"),
+        *(text(f"Answer {number}. {'filler ' * 1000}") for number in range(80)),
+    )
+    page = open_page(user, address(session))
+    tasks = page.get_by_role("list", name="Background tasks")
+    expect(tasks).to_contain_text("make serve")
+    expect(page.get_by_role("log")).not_to_contain_text("make serve")
+
+    session.publish(approval("ask", None, toolName="Write", toolUseId="write"))
+    expect(page.get_by_role("group", name="Write").locator("pre ins")).to_have_text("the whole file")
+    button(page, "Allow").click()
+    button(tasks, "Stop task").click()
+    expect(tasks).to_be_hidden()
 
 
 def test_position_and_selection_hold_while_text_streams_and_older_messages_load(open_page, user, session):

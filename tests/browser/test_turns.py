@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.support import PHONE, assert_accessible, button, choose, composer, say
+from tests.browser.support import PHONE, address, assert_accessible, button, choose, composer, say
 
 pytestmark = pytest.mark.usefixtures("demo_agent")
 
@@ -79,13 +79,20 @@ def test_three_approvals_at_once_and_always_allow(page):
     expect(page.get_by_role("log")).to_contain_text("The edit was allowed.")
 
 
-def test_a_queued_message_steers_and_a_task_stops(page):
+def test_queued_and_new_messages_steer_and_a_task_stops(page):
     log = page.get_by_role("log")
     say(page, "steer")
     expect(log).to_contain_text("Waiting for a steer")
     say(page, "Mind the tests")
     button(log, "Steer").click()
     expect(log).to_contain_text(re.compile("Mind the tests.*Steered"))
+    expect(button(page, "Stop")).to_be_hidden()
+
+    say(page, "steer")
+    expect(log).to_contain_text("Waiting for a steer")
+    composer(page).fill("And the docs")
+    composer(page).press("ControlOrMeta+Enter")
+    expect(log.get_by_text("Steered")).to_have_count(2)
     expect(button(page, "Stop")).to_be_hidden()
 
     say(page, "shell")
@@ -111,7 +118,7 @@ def test_an_errors_retry_and_compaction_work(page):
 def test_settings_reach_the_session_and_a_branch_keeps_the_past(page, user, tmp_path):
     (tmp_path / "shop").mkdir()
     choose(page, "Permissions: Ask first", "Full access")
-    button(page, "Working directory").click()
+    page.get_by_role("button", name="Working directory").click()
     page.get_by_role("dialog").get_by_role("textbox").fill("shop")
     button(page, "Save").click()
     say(page, "approval")
@@ -161,3 +168,11 @@ def test_a_message_says_that_it_waits_for_an_offline_agent(page, demo_agent):
     button(page.get_by_role("log"), "Connect an agent").click()
     expect(page.get_by_role("dialog")).to_contain_text("craft agent --backend claude")
     assert_accessible(page)
+
+
+def test_a_session_without_an_agent_gets_one_from_its_waiting_message(open_page, user, session):
+    page = open_page(user, address(session))
+    say(page, "hello")
+    button(page, "Choose an agent").click()
+    page.get_by_role("menuitemcheckbox", name="Demo").click()
+    expect(page.get_by_role("log")).to_contain_text("Hello!")

@@ -1,10 +1,10 @@
 // What tests/dashboard/ calls in Node: the parts of the program that need no browser.
-import type { Token } from "markdown-it";
+import type { Env, Token } from "markdown-it";
 import { DraftBuffer } from "../src/core/drafts";
 import { EffectRunner } from "../src/core/effects";
 import { processEvent } from "../src/core/processEvent";
 import { fromSnapshot, type News } from "../src/core/state";
-import { GrowingDocument } from "../src/markdown/parser";
+import { GrowingDocument, parseInline } from "../src/markdown/parser";
 import type { Envelope, Snapshot } from "../src/wire";
 
 interface Replay {
@@ -48,13 +48,11 @@ export function replay({ snapshot, headSeq, steps }: Replay) {
 
 /** The blocks of a text that arrives in these pieces. */
 export function parseInPieces(pieces: string[]) {
-  const outline = ({ type, content, attrs, hidden, children }: Token): unknown => [
-    type,
-    content,
-    attrs,
-    hidden,
-    children?.map(outline),
-  ];
-  const growing = new GrowingDocument((tokens) => tokens.map(outline));
+  const outline = (tokens: Token[], env: Env): unknown =>
+    tokens.map((token) => {
+      const { type, content, attrs, hidden } = token;
+      return [type, content, attrs, hidden, type === "inline" && outline(parseInline(token, env), env)];
+    });
+  const growing = new GrowingDocument(outline);
   return pieces.map((_, index) => growing.blocks(pieces.slice(0, index + 1).join(""))).at(-1);
 }

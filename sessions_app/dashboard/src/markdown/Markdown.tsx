@@ -1,26 +1,36 @@
 // Tokens become elements directly. No HTML is ever parsed, so nothing in a text can run or load.
-import type { Token } from "markdown-it";
+import type { Env, Token } from "markdown-it";
 import { type ComponentChild, Fragment, h } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { isInlineImage, safeUrl } from "../lib/browser";
 import { t } from "../lib/i18n";
 import { Icon } from "../ui/Icon";
 import { CodeBlock } from "./Code";
-import { GrowingDocument } from "./parser";
+import { GrowingDocument, parseInline } from "./parser";
 
 export function Markdown({ text, isStreaming }: { text: string; isStreaming?: boolean }) {
   const element = useRef<HTMLDivElement>(null);
   const growing = useMemo(
-    () => new GrowingDocument((tokens, index) => <Fragment key={index}>{toElements(tokens)}</Fragment>),
+    () =>
+      new GrowingDocument((tokens, env, index) => <Fragment key={index}>{toElements(tokens, env)}</Fragment>),
     [],
   );
-  const blocks = useMemo(() => growing.blocks(text), [growing, text]);
+  const blocks = useMemo(() => inRuns(growing.blocks(text)), [growing, text]);
   useHeldSelection(element.current);
   return (
     <div ref={element} class="prose" aria-busy={isStreaming}>
       {blocks}
     </div>
   );
+}
+
+const BLOCKS_IN_A_RUN = 32;
+
+/** The browser lays out and paints again only the run that has changed. */
+function inRuns(blocks: ComponentChild[]): ComponentChild[] {
+  return Array.from({ length: Math.ceil(blocks.length / BLOCKS_IN_A_RUN) }, (_, run) => (
+    <div class="blocks">{blocks.slice(run * BLOCKS_IN_A_RUN, (run + 1) * BLOCKS_IN_A_RUN)}</div>
+  ));
 }
 
 /** Writing to a text node drops a selection that ends in it. This puts the selection back. */
@@ -41,18 +51,30 @@ function useHeldSelection(element: HTMLElement | null): void {
   });
 }
 
-function toElements(tokens: Token[]): ComponentChild[] {
-  const root: ComponentChild[] = [];
-  const open: { token: Token; children: ComponentChild[] }[] = [];
-  for (const token of tokens) {
-    if (token.nesting === 1) {
-      open.push({ token, children: [] });
+function toElements(tokens: Token[], env: Env): ComponentChild[] {
+  const elements: ComponentChild[] = [];
+  for (let index = 0, token = tokens[0]; token; token = tokens[++index]) {
+    if (token.nesting === 0) {
+      elements.push(leaf(token, env));
       continue;
     }
-    const closed = token.nesting === -1 ? open.pop() : undefined;
-    (open.at(-1)?.children ?? root).push(closed ? container(closed.token, closed.children) : leaf(token));
+    const start = index + 1;
+    for (let depth = 1; depth > 0; ) depth += tokens[++index]?.nesting ?? -1;
+    const inside = tokens.slice(start, index);
+    const isItem = token.tag === "li" || token.tag === "tr";
+    elements.push(
+      isItem ? <Item opening={token} inside={inside} env={env} /> : container(token, toElements(inside, env)),
+    );
   }
-  return root;
+  return elements;
+}
+
+/** Of a long list or table that grows, only the items that change are parsed and rendered again. */
+function Item({ opening, inside, env }: { opening: Token; inside: Token[]; env: Env }) {
+  const outline = inside
+    .map(({ type, hidden, info, attrs, content }) => `${type} ${hidden} ${info} ${attrs} ${content}`)
+    .join("\0");
+  return useMemo(() => <>{container(opening, toElements(inside, env))}</>, [outline, env.references]);
 }
 
 function container(token: Token, children: ComponentChild[]): ComponentChild {
@@ -73,10 +95,10 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
   }
 }
 
-function leaf(token: Token): ComponentChild {
+function leaf(token: Token, env: Env): ComponentChild {
   switch (token.type) {
     case "inline":
-      return toElements(token.children ?? []);
+      return [taskMark(token.meta?.task), toElements(parseInline(token, env), env)];
     case "fence":
     case "code_block":
       return (
@@ -89,17 +111,20 @@ function leaf(token: Token): ComponentChild {
     case "hardbreak":
     case "softbreak":
       return <br />;
-    case "task_mark":
-      return token.content === " " ? (
-        <Icon name="circle" label={t("Todo")} />
-      ) : (
-        <Icon name="circleCheck" label={t("Done")} />
-      );
     case "hr":
       return <hr />;
     default:
       return token.content;
   }
+}
+
+function taskMark(mark: unknown): ComponentChild {
+  if (!mark) return null;
+  return mark === " " ? (
+    <Icon name="circle" label={t("Todo")} />
+  ) : (
+    <Icon name="circleCheck" label={t("Done")} />
+  );
 }
 
 export function Table({ children }: { children: ComponentChild }) {

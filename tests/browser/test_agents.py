@@ -1,0 +1,61 @@
+"""Choosing an agent and its settings, and what the page offers when one fails or is missing."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.stand_ins import agents_online
+from tests.browser.support import address, assert_accessible, button, choose, play, say
+
+
+@pytest.fixture
+def agents(user):
+    with agents_online(user):
+        yield
+
+
+@pytest.mark.usefixtures("agents")
+def test_the_agent_model_and_thinking_level_are_chosen(page, user):
+    choose(page, "Agent: Claude Code", "Pi")
+    choose(page, "Agent: Pi", "Thinking", "Thinking", "Model", "opus")  # The second leads back.
+    say(page, "Go")
+    expect(page.get_by_role("log")).to_contain_text("Waiting for the agent…")
+    choose(page, "Agent: Pi · opus", "Thinking", "Maximum")
+    button(page, "Agent: Pi · opus").click()
+    expect(page.get_by_role("menuitem", name="Thinking")).to_contain_text("Maximum")
+    assert_accessible(page)
+    [made] = user.get_all("/api/sessions/")
+    assert (made["connection"], made["model"], made["thinkingLevel"]) == ("pi", "opus", "max")
+
+
+@pytest.mark.usefixtures("agents")
+def test_every_action_of_an_error_does_something(open_page, user, session):
+    actions = [{"key": name, "label": name, "action": name} for name in ("settings", "reauth", "compact")]
+    link = {"key": "url", "label": "Billing", "action": "open_url", "url": "https://example.com/billing"}
+    error = {"code": "billing_error", "message": "No credit.", "actions": [*actions, link]}
+    play(session, "Go", {"type": "typed_error", "error": error})
+    session.command("setConnection", connectionSlug="claude")
+    page = open_page(user, address(session))
+
+    expect(page.get_by_role("link", name="Billing")).to_have_attribute("href", link["url"])
+    button(page, "compact").wait_for()
+    button(page, "settings").click()
+    expect(page.get_by_role("menuitem", name="Model")).to_be_visible()
+    page.keyboard.press("Escape")
+    button(page, "reauth").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Needs a Claude login")
+    page.keyboard.press("Escape")
+    button(page, "compact").click()
+    expect(page.locator(".pending")).to_contain_text("compact")
+
+
+def test_the_owner_alone_learns_why_the_server_runs_no_real_agent(open_page, make_server):
+    server = make_server().start("--host", "127.0.0.1")
+    page = open_page(None, server.login_link("owner"))
+    expect(page.get_by_role("button", name="Try the demo")).to_be_visible()
+    page.get_by_role("button", name="No real agent is online yet").click()
+    page.get_by_role("radio", name=re.compile("^Chat")).check()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("does not run it.*ANTHROPIC_API_KEY"))
+    assert_accessible(page)
+    assert server.user().get("/api/missing-backends/")["results"] == []
