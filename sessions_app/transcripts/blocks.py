@@ -96,7 +96,7 @@ def add_results(
         if block.is_result:
             if block.tool_use_id is None:
                 raise Refusal("invalid_params", "A tool result lacks its `tool_use_id`.")
-            at = spot._replace(id=f"{spot.id}-result{index}")
+            at = Spot(f"{spot.id}-result{index}", *spot[1:])
             dialogue.result(at, block.tool_use_id, text_of(block.content), bool(block.is_error), **fields)
 
 
@@ -117,7 +117,7 @@ def add_response(dialogue: Dialogue, spot: Spot, blocks: list[Block], **text_fie
 
 def _with_citations_joined(blocks: list[Block]) -> list[Block]:
     """Citations cut one text into many blocks."""
-    if not any(block.citations for block in blocks):
+    if len(blocks) == 1 or not any(block.citations for block in blocks):
         return blocks
     joined: list[Block] = []
     for is_text, run in groupby(blocks, lambda block: block.type == "text"):

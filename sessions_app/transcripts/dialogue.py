@@ -30,7 +30,9 @@ class Spot(NamedTuple):
 
 
 def milliseconds(moment: datetime | None) -> int:
-    return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)) if moment else 0
+    if moment is None:
+        return 0
+    return max(0, round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000))
 
 
 def resumable(session_id: str | None) -> str | None:

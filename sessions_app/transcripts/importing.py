@@ -27,6 +27,7 @@ class Importer(Protocol):
 
 
 IMPORTERS: tuple[Importer, ...] = (events, pi, craft, claude, anthropic)
+_PROGRESS_STEP = 0.001
 
 
 class ImportedSession(Wire, frozen=True):
@@ -55,7 +56,8 @@ class _Import:
         self._grant, self._on_progress = grant, on_progress
         self._sources = _without_companions(sources)
         # Each byte counts twice: when it is read, and when it is stored.
-        self._work, self._done = 2 * sum(source.size for source in self._sources) or 1, 0.0
+        self._work = 2 * sum(source.size for source in self._sources) or 1
+        self._done = self._told = 0.0
         self._reader = Reader(self._advance)
         self._matcher = Matcher(grant)
         self._sessions: dict[str, ImportedSession] = {}
@@ -108,8 +110,10 @@ class _Import:
         self._sessions[session_id] = ImportedSession(session_id, name, format_name, added)
 
     def _advance(self, size: float) -> None:
-        self._done += size
-        self._on_progress(min(self._done / self._work, 1))
+        self._done += size / self._work
+        if self._done - self._told >= _PROGRESS_STEP:
+            self._told = self._done
+            self._on_progress(min(self._done, 1))
 
 
 def _without_companions(sources: list[Source]) -> list[Source]:

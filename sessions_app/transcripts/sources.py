@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
-from events_app.types.limits import MIB
+from events_app.types.limits import KIB, MIB
 from events_app.types.refusals import Refusal
 
 SUFFIXES = (".jsonl", ".json")
@@ -52,7 +52,7 @@ class Source:
 class Disk:
     def open(self, name: str) -> IO[bytes]:
         try:
-            return Path(name).open("rb")
+            return Path(name).open("rb", buffering=256 * KIB)
         except OSError as error:
             raise Refusal("not_found", f"The file cannot be read: {error.strerror}.") from None
 

@@ -49,7 +49,8 @@ def safe_id(name: str) -> str:
 def scratch_database() -> Iterator[sqlite3.Connection]:
     # An empty name gives a private file that no folder lists.
     with closing(sqlite3.connect("")) as scratch:
-        scratch.executescript("PRAGMA journal_mode=OFF; PRAGMA secure_delete=OFF; PRAGMA cache_size=-16000")
+        for setting in ("page_size=16384", "cache_size=-32000", "journal_mode=OFF", "secure_delete=OFF"):
+            scratch.execute(f"PRAGMA {setting}")
         yield scratch
 
 

@@ -102,8 +102,10 @@ def _add(batch: list[Staged], all_new_at_seq: int | None, decision: Decision) ->
     if decision.seq == all_new_at_seq:
         # One query has shown that none of them is there, so the rule need not look each one up.
         decision.changes.base = NoRecords()
-    added = 0
+    added, present = 0, decision.now
     for staged in batch:
+        # No event takes the present time, or the messages after it could not keep theirs.
+        decision.now = min(staged.message.timestamp, present)
         message = admission.attributed(staged.message, decision.state.session.id, decision.actor)
         if message.is_queued:
             added += _hold(decision, message, staged.files)
@@ -122,7 +124,6 @@ def _hold(decision: Decision, message: Message, files: list[Upload]) -> bool:
     if decision.changes.first_event(f"send:{name}") or decision.changes.message(message.id):
         return False
     require_room(len(decision.state.queue), MAX_WAITING_MESSAGES, "waiting messages")
-    present, decision.now = decision.now, min(message.timestamp, decision.now)
     held = replace(
         message,
         timestamp=decision.next_timestamp,
@@ -132,13 +133,11 @@ def _hold(decision: Decision, message: Message, files: list[Upload]) -> bool:
         attachments=attachments.store(decision, files),
     )
     decision.log(events.UserMessage(held, "queued", name, decision.actor))
-    decision.now = present
     return True
 
 
 def _update_usage(usage: TokenUsage, decision: Decision) -> None:
     # Once the session has run here, the count is our own.
     if not decision.state.generation and usage != decision.state.session.token_usage:
-        # Not the present, or the messages of a later import could not keep their times.
-        decision.now = 0
+        decision.now = decision.state.timestamp
         decision.log(events.UsageUpdate(usage))

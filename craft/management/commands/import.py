@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ class Command(CraftCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         grant = workspace_grant(Caller.logged_in(user_named(options["user"])), options["workspace"])
         files = sources.on_disk(options["paths"])
+        # The collector would otherwise walk all of Django again for every few thousand messages.
+        gc.freeze()
         console = Console(stderr=True)
         try:
             with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -176,11 +176,14 @@ class _Transcript:
             if line.cwd and not self._staging.session.working_directory:
                 self._staging.describe(working_directory=line.cwd)
 
+        said = line.message
+        if said and line.type == "assistant":
+            spot = Spot(line.uuid, milliseconds(line.timestamp), said.id or line.uuid, parent)
+            self._take_response(spot, line, said)
+            return
         spot = Spot(line.uuid, milliseconds(line.timestamp), None, parent)
         match line:
-            case Line(type="assistant", message=Said() as said):
-                self._take_response(spot._replace(response_id=said.id or line.uuid), line, said)
-            case Line(type="user", message=Said() as said):
+            case Line(type="user") if said:
                 self._take_user(spot, line, blocks.blocks_of(said.content))
             case Line(type="user" | "assistant"):
                 raise Refusal("invalid_params", "The line has no `message`.")
@@ -203,9 +206,8 @@ class _Transcript:
                 sdk_message_id=None if spot.parent else line.uuid,
             )
             for block in content:
-                match block:
-                    case Block(name="Task" | "Agent", id=str(call), input={"prompt": str(prompt)}):
-                        self._calls_by_prompt[hash(prompt)].append(call)
+                if block.name in ("Task", "Agent") and block.id and block.input:
+                    self._calls_by_prompt[hash(str(block.input.get("prompt")))].append(block.id)
             if said.usage:
                 self._count(spot, said.usage)
 
@@ -220,7 +222,8 @@ class _Transcript:
             self.dialogue, spot, content, self._result_text, sdk_message_id=None if spot.parent else line.uuid
         )
         # A sub-agent's prompt is its call's input.
-        if not (line.is_meta or line.is_compact_summary or spot.parent):
+        is_words = not all(block.is_result for block in content)
+        if is_words and not (line.is_meta or line.is_compact_summary or spot.parent):
             self._take_words(spot, content)
 
     def _take_words(self, spot: Spot, content: list[Block], *, is_steer: bool = False) -> None:
@@ -251,7 +254,9 @@ class _Transcript:
     def _count(self, spot: Spot, tokens: Tokens) -> None:
         response_id, counted = self._counted.get(spot.parent, (None, 0))
         counted = counted if response_id == spot.response_id else 0
-        output = max(tokens.output_tokens, counted)
+        if counted and counted >= tokens.output_tokens:
+            return
+        output = tokens.output_tokens
         self._counted[spot.parent] = (spot.response_id, output)
         read, written = tokens.cache_read_input_tokens, tokens.cache_creation_input_tokens
         context = tokens.input_tokens + (read or 0) + (written or 0)
