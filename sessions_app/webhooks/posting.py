@@ -38,7 +38,7 @@ async def post(client: httpx.AsyncClient, webhook: Webhook, session_id: str, ent
             await _drain(answer)
     except TimeoutError:
         raise NotAccepted(f"No answer within {TIMEOUT_SECONDS} seconds") from None
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, OSError, UnicodeError) as error:
         raise NotAccepted(f"{type(error).__name__}: {error}"[:200].removesuffix(": ")) from None
     if not answer.is_success:
         wait = answer.headers.get("retry-after", "")[:9]

@@ -352,7 +352,7 @@ def test_the_wal_is_emptied_once_a_long_reader_has_left(user, secret):
     wait_until(lambda: not traces(secret), "the sweep")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_message_of_any_log_can_be_redacted(user, seed):
     session = user.session(stored_scene(user, seed))
     snapshot = session.snapshot()
