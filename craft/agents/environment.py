@@ -43,5 +43,10 @@ def is_protected(path: str | Path, directory: Path) -> bool:
     return any(target.is_relative_to(folder) for folder in protected_folders())
 
 
+def protected_below(folder: Path) -> list[Path]:
+    """What a search or a wildcard that starts at this folder would come to."""
+    return [each for each in protected_folders() if each.is_relative_to(folder.resolve())]
+
+
 def _is_ours(name: str) -> bool:
     return name.startswith(_SECRET_PREFIXES) or name in _SECRET_NAMES

@@ -61,6 +61,12 @@ def test_an_agent_that_edits_unasked_is_stopped(runner, mode, errors):
     assert outline(messages)[1:] == ["tool: edit completed", *errors]
 
 
+def test_it_may_not_work_in_a_folder_that_holds_the_data_folder(runner):
+    _, error = runner.session(workingDirectory=runner.root).ask("one")
+
+    assert (error["errorCode"], "data folder" in error["content"]) == ("unsupported", True)
+
+
 def test_a_plan_is_shown_and_an_unknown_update_is_passed_over(runner):
     _, card = runner.session().ask("plan")
 
@@ -93,7 +99,8 @@ def test_claude_is_kept_from_the_data_folder_whatever_its_settings_allow(server,
         secret.write_text("hush")
         calls = [Call("read", path=secret), Call("write", path=secret.with_name("new"), content="new")]
         prompt = model.script(calls, [Call("bash", command="env")], "Done.")
-        read, write, shell = having("tool", runner.session(permissionMode="allow-all").ask(prompt))
+        session = runner.session(permissionMode="allow-all", workingDirectory=runner.root)
+        read, write, shell = having("tool", session.ask(prompt))
 
     assert [card["toolStatus"] for card in (read, write, shell)] == ["error", "error", "completed"]
     assert list(runner.data_folder.iterdir()) == [secret]

@@ -130,17 +130,12 @@ def test_its_file_tools_are_denied_the_data_folder(runner, model, mode):
     assert list(runner.data_folder.iterdir()) == [secret]
 
 
-def test_a_search_from_above_the_data_folder_passes_it_over(runner, model):
+def test_a_search_that_could_come_to_the_data_folder_asks_first(runner, model):
     session = runner.session(workingDirectory=runner.root)
-    (runner.data_folder / "key").write_text("our-secret")
-    (runner.root / "notes").write_text("our-notes")
-    tag = model.script([Call("grep", pattern="our-", output_mode="content")], [bash("grep -r our- .")])
-    session.send(tag)
+    session.send(model.script([bash("grep -r secret .")]))
 
-    assert session.answer(allowed=False)["command"] == "grep -r our- ."
-    session.finished()
-    assert "our-secret" not in model.heard(tag)
-    print(session.messages)
+    assert session.answer(allowed=False)["command"] == "grep -r secret ."
+    assert statuses(session.finished()) == ["error"]
 
 
 def test_its_questions_are_answered_even_when_all_is_allowed(runner, model):

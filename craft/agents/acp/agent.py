@@ -15,6 +15,7 @@ from craft.agents.acp.calls import Call
 from craft.agents.acp.link import Link, Program, explain
 from craft.agents.acp.mapping import AcpMapping
 from craft.agents.backend import Agent, Seat
+from craft.agents.environment import protected_below
 from craft.agents.inbox import Inbox
 from craft.agents.prompts import IMAGE_TYPES, read_prompt
 from craft.agents.recap import recap
@@ -29,6 +30,10 @@ _OPENING_UPDATES = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
 # ACP marks no end of an answer that nobody asked for. A cost report ends it, or else a silence.
 _UNPROMPTED_SILENCE_SECONDS = 10
 _CANCELLED = {"outcome": "cancelled"}
+_WOULD_READ_OUR_DATA = (
+    "This agent reads its working directory without asking, and the server's data folder lies in it. "
+    "Give the session another working directory."
+)
 
 
 @dataclass
@@ -70,6 +75,8 @@ class AcpAgent(Agent):
         link = self._connection = await Link.spawn(self._program, self.seat.directory, self._receive)
         link.reading.add_done_callback(lambda _: self._inbox.put(None))
         await link.initialize()
+        if not link.takes_deny_rules and any(map(Path.exists, protected_below(self.seat.directory))):
+            raise TurnFailed(TypedError("unsupported", _WOULD_READ_OUR_DATA))
         if not (settings.sdk_session_id and await link.resume(settings.sdk_session_id)):
             await link.new_session()
             self._needs_recap, self._cost = True, 0.0

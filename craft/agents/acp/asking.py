@@ -20,7 +20,9 @@ _MODES_BY_AGENT = {"OpenCode": ("build",)}
 
 # opencode takes its rules from here. Its sub-agents' requests never reach the client, and hang the turn.
 ENVIRONMENT = {
-    "OPENCODE_PERMISSION": json.dumps({"edit": "ask", "bash": "ask", "webfetch": "ask", "task": "deny"})
+    "OPENCODE_PERMISSION": json.dumps(
+        dict.fromkeys(("edit", "bash", "webfetch", "external_directory"), "ask") | {"task": "deny"}
+    )
 }
 
 

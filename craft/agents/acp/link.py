@@ -99,6 +99,11 @@ class Link:
         return _at(self._agent, "agentInfo", "title") or _at(self._agent, "agentInfo", "name") or "ACP agent"
 
     @property
+    def takes_deny_rules(self) -> bool:
+        """Those of `session_meta`."""
+        return str(_at(self._agent, "agentInfo", "name")).endswith("claude-agent-acp")
+
+    @property
     def sees_images(self) -> bool:
         return bool(_at(self._agent, "agentCapabilities", "promptCapabilities", "image"))
 

@@ -19,6 +19,8 @@ from craft.agents.permissions import ALL_MODES
 from events_app.types.base import Id, JsonObject, Wire
 from events_app.types.calls import Capabilities
 
+_LOGIN_CHECK_SECONDS = 30
+
 
 class McpConfig(Wire, frozen=True):
     mcp_servers: dict[Id, JsonObject]
@@ -90,9 +92,17 @@ def _require_login() -> None:
         command = [executable(), "auth"]
     except CLINotFoundError:
         raise Unavailable("Claude Code is missing: npm install -g @anthropic-ai/claude-code") from None
-    status = subprocess.run(
-        [*command, "status"], env=agent_environment(), stdin=subprocess.DEVNULL, capture_output=True
-    )
+    environment = agent_environment() | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    try:
+        status = subprocess.run(
+            [*command, "status"],
+            env=environment,
+            input=b"",
+            capture_output=True,
+            timeout=_LOGIN_CHECK_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return  # The other backends must not wait. A turn will say if the login is missing.
     if status.returncode:
         raise Unavailable(
             f"Claude is not signed in: set ANTHROPIC_API_KEY, or run {shlex.join(command)} login"

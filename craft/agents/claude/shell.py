@@ -8,7 +8,7 @@ import re
 import shlex
 from pathlib import Path
 
-from craft.agents.environment import is_protected, protected_folders
+from craft.agents.environment import is_protected, protected_below
 
 _SHOW_NAMES = {"ls", "pwd", "echo", "which", "du", "stat", "find"}
 _SHOW_CONTENTS = {"cat", "head", "tail", "wc", "cut", "nl", "diff", "grep", "rg"}
@@ -60,4 +60,4 @@ def _reads(program: str, arguments: list[str], directory: Path) -> bool:
 def _may_reach_protected(word: str, directory: Path) -> bool:
     """Whether a wildcard or a recursive search that starts at this path could."""
     start = (directory / Path(re.sub(r"[^/]*[*?].*", "", word)).expanduser()).resolve()
-    return start.is_relative_to("/proc") or any(each.is_relative_to(start) for each in protected_folders())
+    return start.is_relative_to("/proc") or bool(protected_below(start))

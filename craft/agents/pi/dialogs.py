@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from craft.agents.environment import protected_folders
+from craft.agents.environment import protected_below
 from craft.agents.permissions import ToolKind
 from craft.agents.tool_calls import permit_call
 from craft.client import Turn
@@ -46,13 +46,7 @@ async def answer_dialog(turn: Turn, dialog: JsonObject, directory: Path) -> Json
 async def _gate(turn: Turn, call: JsonObject, directory: Path) -> JsonObject:
     name, paths = call["toolName"], call["paths"]
     if name == "grep":
-        paths += _protected_below(paths or [directory])
+        paths += [str(folder) for top in paths or [directory] for folder in protected_below(Path(top))]
     kind = _KINDS.get(name, "other")
     answer = await permit_call(turn, kind, name, call["toolCallId"], call["input"], directory, paths)
     return {"allowed": answer.allowed, "reason": answer.reason}
-
-
-def _protected_below(paths: list[str | Path]) -> list[str]:
-    """A search reads all that lies below its path."""
-    tops = [Path(path).resolve() for path in paths]
-    return [str(folder) for folder in protected_folders() if any(map(folder.is_relative_to, tops))]
