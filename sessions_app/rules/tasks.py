@@ -59,7 +59,7 @@ def progress(decision: Decision, turn_id: str, event: agent.TaskProgress) -> Non
 
 
 def complete(decision: Decision, event: agent.TaskCompleted) -> None:
-    if card := _open_task(decision, lambda call: call.task_id == event.task_id):
+    for card in _open_tasks(decision, lambda call: call.task_id == event.task_id):
         result = event.summary or f"Background task {event.status}"
         end = _end(decision, card, result, "completed" if event.status == "completed" else "error")
         output_file = _unless_redacted(card, event.output_file)
@@ -68,29 +68,28 @@ def complete(decision: Decision, event: agent.TaskCompleted) -> None:
 
 
 def kill_shell(decision: Decision, event: agent.ShellKilled) -> None:
-    if card := _open_task(decision, lambda call: call.task_id == event.shell_id):
+    for card in _open_tasks(decision, lambda call: call.task_id == event.shell_id):
         decision.log(
             events.ShellKilled(event.shell_id, **_end(decision, card, "The shell was killed.", "error"))
         )
 
 
 def complete_workflow_agent(decision: Decision, event: agent.WorkflowAgentCompleted) -> None:
-    card = _open_task(decision, lambda call: call.workflow_id == event.workflow_id)
-    if card and event.agent_id not in card.completed_agents:
-        decision.log(events.WorkflowAgentCompleted(event.workflow_id, event.agent_id, **_about(card)))
+    for card in _open_tasks(decision, lambda call: call.workflow_id == event.workflow_id):
+        if event.agent_id not in card.completed_agents:
+            decision.log(events.WorkflowAgentCompleted(event.workflow_id, event.agent_id, **_about(card)))
 
 
 def stop(decision: Decision, task_id: str) -> None:
-    if card := _open_task(decision, lambda call: call.task_id == task_id):
-        _abort(decision, card, "stopped", f"Stopped by {decision.actor}.", decision.actor)
-    elif not decision.changes.first_event(f"task:{task_id}"):
+    if not decision.changes.first_event(f"task:{task_id}"):
         raise Refusal("not_found", "There is no such task.")
+    for card in _open_tasks(decision, lambda call: call.task_id == task_id):
+        _abort(decision, card, "stopped", f"Stopped by {decision.actor}.", decision.actor)
 
 
 def fail_all(decision: Decision, turn_id: str, reason: str) -> None:
-    for message_id, call in list(decision.state.calls.items()):
-        if call.turn_id == turn_id and call.task_id:
-            _abort(decision, decision.changes.existing(message_id), "failed", reason, None)
+    for card in _open_tasks(decision, lambda call: call.turn_id == turn_id):
+        _abort(decision, card, "failed", reason, None)
 
 
 def _abort(
@@ -102,11 +101,13 @@ def _abort(
     )
 
 
-def _open_task(decision: Decision, matches: Callable[[OpenCall], bool]) -> Message | None:
-    for message_id, call in decision.state.calls.items():
-        if matches(call):
-            return decision.changes.existing(message_id)
-    return None
+def _open_tasks(decision: Decision, matches: Callable[[OpenCall], bool]) -> list[Message]:
+    """Several calls may name one task, as when the second resumes it."""
+    return [
+        decision.changes.existing(message_id)
+        for message_id, call in decision.state.calls.items()
+        if call.task_id and matches(call)
+    ]
 
 
 def _unless_redacted(card: Message, text: str | None) -> str | None:

@@ -145,6 +145,12 @@ def test_stopping_a_task_ends_it_at_once_and_tells_the_runner(turn):
         turn.publish(start("d", under="a"), task_end())
 
 
+def test_a_tasks_end_reaches_every_call_that_names_it(turn):
+    turn.publish(*task("a"), *task("b"), *task("c", "other"), *task("d", "other"), task_end(summary="Done"))
+    turn.command("stopTask", taskId="other")
+    assert [card["toolStatus"] for card in turn.messages] == ["completed", "completed", "error", "error"]
+
+
 def test_stopping_a_task_that_never_was_is_refused(turn):
     turn.publish(*task("a"))
     with refused(turn, "not_found"):
