@@ -1,5 +1,7 @@
 import pytest
 
+pytest.register_assert_rewrite("tests.rules.machine", "tests.rules.words", "tests.support.views")
+
 
 @pytest.fixture
 def session(database):

@@ -1,7 +1,6 @@
 """A state machine that gives a session every event and command, and watches it as a client does."""
 
 import itertools
-import random
 from contextlib import suppress
 from functools import partial
 
@@ -13,8 +12,6 @@ from tests.support import scenes
 from tests.support.server import Refused
 from tests.support.views import View
 
-# One draw for each input: Hypothesis would run out of room if it drew every field.
-inputs = st.integers(0, 2**32).map(random.Random)
 CURSORS = ["after its seq", "with a snapshot", "from the start", "from another log"]
 
 
@@ -26,9 +23,12 @@ class SessionMachine(RuleBasedStateMachine):
         self.names = (f"name-{number}" for number in itertools.count())
         self.last_input = None
         self.view = None
+        self.given = set()
 
-    @initialize()
-    def open(self):
+    # A seeded generator makes the inputs: Hypothesis would run out of room if it drew every field.
+    @initialize(rng=st.randoms(use_true_random=True))
+    def open(self, rng):
+        self.rng = rng
         self.session.start_turn("Go")
         self.connect("with a snapshot")
 
@@ -39,20 +39,27 @@ class SessionMachine(RuleBasedStateMachine):
             action()
             self.last_input = action
 
-    def act(self, rng):
+    def pick(self, weighted):
+        """Every other time a type that this run has yet to give, so that rare ones get their turn."""
+        new = [row for row in weighted if row[1] not in self.given]
+        picked = scenes.one_of(self.rng, new if new and self.rng.random() < 0.5 else weighted)
+        self.given.add(picked["type"])
+        return picked
+
+    def act(self):
         """Hypothesis switches rules off at random, which would starve a session of turns or events."""
-        snapshot, roll = self.session.snapshot(), rng.random()
+        rng, snapshot, roll = self.rng, self.session.snapshot(), self.rng.random()
         if roll < 0.1:
             fields = {"optimisticMessageId": next(self.names), "steer": rng.random() < 0.3}
             self.give(partial(self.session.send, scenes.plain_words(rng), **fields))
-        elif roll < 0.4:
+        elif roll < 0.5:
             commands = scenes.commands(rng, snapshot) + scenes.served_commands(rng, snapshot)
-            self.give(partial(self.session.command, **scenes.one_of(rng, commands)))
-        elif roll < 0.8 and not snapshot["session"]["isProcessing"]:
+            self.give(partial(self.session.command, **self.pick(commands)))
+        elif roll < 0.85 and not snapshot["session"]["isProcessing"]:
             self.give(partial(self.session.start_turn, startId=next(self.names)))
         else:
             generation = max(1, self.session.generation - (rng.random() < 0.1))
-            events = [scenes.agent_event(rng, snapshot) for _ in range(rng.randint(1, 4))]
+            events = [self.pick(scenes.agent_events(rng, snapshot)) for _ in range(rng.randint(1, 4))]
             index = self.session.publish(generation=generation, index=0)["nextIndex"]
             self.give(partial(self.session.publish, *events, generation=generation, index=index))
 
@@ -60,28 +67,28 @@ class SessionMachine(RuleBasedStateMachine):
         if self.last_input:
             before = self.session.snapshot()
             self.last_input()
-            assert self.session.snapshot() == before
+            assert self.session.snapshot() == before, self.last_input
 
-    @rule(rng=inputs, times=st.integers(1, 4))
-    def go_on(self, rng, times):
+    @rule(times=st.integers(1, 4))
+    def go_on(self, times):
         for _ in range(times):
-            self.act(rng)
+            self.act()
 
-    @rule(rng=inputs)
-    def lose_an_ack(self, rng):
-        self.act(rng)
+    @rule()
+    def lose_an_ack(self):
+        self.act()
         self.repeat()
 
-    @rule(rng=inputs, missed=st.integers(0, 5), cursor=st.sampled_from(CURSORS))
-    def reconnect(self, rng, missed, cursor):
+    @rule(missed=st.integers(0, 5), cursor=st.sampled_from(CURSORS))
+    def reconnect(self, missed, cursor):
         self.unsubscribe()
-        self.go_on(rng, missed)
+        self.go_on(missed)
         self.connect(cursor)
 
-    def restart(self, rng):
+    def restart(self):
         """The server dies after a commit, before the ack or any event has left it."""
         self.unsubscribe()
-        self.act(rng)
+        self.act()
         self.restart_server()
         self.connect("after its seq")
         self.repeat()

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import random
 from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
@@ -21,7 +20,7 @@ from events_app.types.calls import Subscribe
 from events_app.types.codec import convert
 from sessions_app.repair.verifying import verify
 from sessions_app.store import reading
-from tests.rules.machine import SessionMachine, inputs
+from tests.rules.machine import SessionMachine
 from tests.support.sockets import TIMEOUT
 from tests.support.stored import StoredSession
 
@@ -85,30 +84,30 @@ class InProcess(SessionMachine):
         assert self.session.id not in hub.feeds
         connection.close()
 
-    @rule(rng=inputs)
-    def crash_after_a_commit(self, rng):
-        self.restart(rng)
+    @rule()
+    def crash_after_a_commit(self):
+        self.restart()
 
-    @rule(rng=inputs)
-    def crash_before_a_commit(self, rng):
+    @rule()
+    def crash_before_a_commit(self):
         before, generation = self.session.snapshot(), self.session.generation
         with transaction.atomic():
-            self.act(rng)
+            self.act()
             transaction.set_rollback(True)
         self.session.generation = generation
         assert self.session.snapshot() == before
         if self.last_input:
             self.last_input()
 
-    @rule(rng=inputs)
-    def lose_a_broadcast(self, rng):
+    @rule()
+    def lose_a_broadcast(self):
         with patch.object(self.session, "broadcast", lambda broadcast: None):
-            self.act(rng)
+            self.act()
 
-    @rule(rng=inputs)
-    def let_time_pass(self, rng):
-        self.session.wait(rng.choice([-3600, 1, 30, 61, 3600]))
-        self.act(rng)
+    @rule()
+    def let_time_pass(self):
+        self.session.wait(self.rng.choice([-3600, 1, 30, 61, 3600]))
+        self.act()
 
     def teardown(self):
         self.unsubscribe()
@@ -120,7 +119,7 @@ def test_in_one_process(database, monkeypatch):
     with asyncio.Runner() as runner:
         loop = runner.get_loop()
         polling = loop.create_task(hub.poll_forever())
-        run(lambda: InProcess(loop), examples=12, steps=30)
+        run(lambda: InProcess(loop), examples=10, steps=40)
         assert not polling.done()
 
 
@@ -155,12 +154,13 @@ class Served(SessionMachine):
         self.user.server.restart()
 
     @invariant()
-    def is_killed_halfway(self):
-        """No rule, so that each run has exactly one of these slow steps."""
+    def live_view_reload_and_rebuild_agree(self):
+        super().live_view_reload_and_rebuild_agree()
         self.steps += 1
+        # No rule, so that each run has exactly one of these slow steps.
         if self.steps == 10:
-            self.restart(random.Random(self.view.seq))
-            self.live_view_reload_and_rebuild_agree()
+            self.restart()
+            super().live_view_reload_and_rebuild_agree()
 
     def teardown(self):
         self.unsubscribe()
@@ -168,5 +168,5 @@ class Served(SessionMachine):
 
 def test_through_a_server_that_is_killed(own_server):
     user = own_server.user()
-    run(lambda: Served(user), examples=3, steps=20)
+    run(lambda: Served(user), examples=2, steps=25)
     own_server.craft("verify")
