@@ -22,6 +22,10 @@ except OSError as error:
 
 DEBUG = False
 CRAFT_LEASE_SECONDS: float = env.float("CRAFT_LEASE_SECONDS", 60)
+CRAFT_REQUESTS_PER_SECOND: int = env.int("CRAFT_REQUESTS_PER_SECOND", 500)
+CRAFT_CONNECTIONS_PER_USER: int = env.int("CRAFT_CONNECTIONS_PER_USER", 12_000)
+if min(CRAFT_LEASE_SECONDS, CRAFT_REQUESTS_PER_SECOND, CRAFT_CONNECTIONS_PER_USER) <= 0:
+    raise ImproperlyConfigured("The lease and the limits must be above 0.")
 CRAFT_METRICS_TOKEN: str = env.ENVIRON.get("CRAFT_METRICS_TOKEN", "")
 
 # Where the server is
@@ -40,6 +44,8 @@ ALLOWED_HOSTS = (
 
 # Storage
 
+DATABASE_CONNECTIONS = 24  # For each process: one for each of its threads, and a few to spare.
+
 _database: dict[str, Any]
 if _database_url := env.str("DATABASE_URL", ""):
     _database = env.db_url_config(_database_url)
@@ -49,15 +55,21 @@ else:
 match _database.get("ENGINE"):
     case "django.db.backends.sqlite3" if _database["NAME"] != ":memory:":
         data_folder.private_file(Path(_database["NAME"]))
+        _database["CONN_MAX_AGE"] = None
         _database["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
+            "cached_statements": 256,
             # `fullfsync` makes macOS really sync; `secure_delete` leaves no erased text in free pages.
+            # Rarer checkpoints copy a busy page once, however many commits have changed it.
             "init_command": """
                 PRAGMA journal_mode=WAL;
                 PRAGMA synchronous=FULL;
                 PRAGMA fullfsync=ON;
                 PRAGMA secure_delete=ON;
+                PRAGMA cache_size=-8000;
+                PRAGMA wal_autocheckpoint=8000;
+                PRAGMA journal_size_limit=67108864;
             """,
         }
     case "django.db.backends.postgresql":
@@ -71,8 +83,9 @@ match _database.get("ENGINE"):
             "keepalives_interval": 5,
             "tcp_user_timeout": 30_000,
             "connect_timeout": 5,
+            "prepare_threshold": 5,  # Lets `sql.fetch` keep plans. The ORM never prepares.
             # Short waits: while the database is away, writes are refused as retryable instead of piling up.
-            "pool": {"min_size": 1, "max_size": 24, "timeout": 5, "reconnect_timeout": 2},
+            "pool": {"min_size": 1, "max_size": DATABASE_CONNECTIONS, "timeout": 5, "reconnect_timeout": 2},
             **_database.get("OPTIONS", {}),
         }
     case _:
@@ -83,6 +96,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CHANNEL_LAYERS: dict[str, Any] = {}
 if _redis_url := env.str("REDIS_URL", ""):
+    if urlsplit(_redis_url).scheme not in ("redis", "rediss", "unix"):
+        raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or unix://.")
     CHANNEL_LAYERS["default"] = {
         "BACKEND": "channels_redis.core.RedisChannelLayer",
         "CONFIG": {

@@ -9,13 +9,17 @@ from django.db import transaction
 
 from events_app import sql
 from events_app.models import DraftPiece, Erasure, Event, Stream
-from events_app.types.limits import MIB
+from events_app.sql import Rows
+from events_app.types.limits import KIB
 from events_app.types.session_events import Envelope
 
 STREAMS, EVENTS, PIECES = (model._meta.db_table for model in (Stream, Event, DraftPiece))
 
-PAGE_EVENTS = 2_000
-PAGE_BYTES = MIB
+PAGE_EVENTS = 1_500
+# As a batch, a page fits the frames of 1 MiB that many WebSocket clients stop at.
+PAGE_BYTES = 900 * KIB
+
+_SPAN = f"FROM {EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s"
 
 decode_envelope = msgspec.json.Decoder(Envelope).decode
 
@@ -31,6 +35,40 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 def entry_of(envelope: Envelope) -> Entry:
     return Entry(envelope.seq, envelope.timestamp, envelope.type, msgspec.json.encode(envelope).decode())
+
+
+class _Head(msgspec.Struct, gc=False):
+    seq: int
+    timestamp: int
+    type: str
+
+
+_decode_head = msgspec.json.Decoder(_Head).decode
+
+
+class Run(msgspec.Struct, frozen=True):
+    """Consecutive logged events, a line each. A replay that passes on all of them never takes it apart."""
+
+    count: int
+    lines: str
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Entry]:
+        for body in self.lines.split("\n") if self.count else ():
+            head = _decode_head(body)
+            yield Entry(head.seq, head.timestamp, head.type, body)
+
+
+Entries = list[Entry] | Run
+
+
+def joined(entries: Entries, separator: str) -> str:
+    """The bodies. None holds a line feed."""
+    if isinstance(entries, Run):
+        return entries.lines.replace("\n", separator)
+    return separator.join([entry.body for entry in entries])
 
 
 class StreamRow(msgspec.Struct, gc=False):
@@ -63,7 +101,9 @@ def streams(ids: Collection[str], *, lock: bool = False) -> dict[str, StreamRow]
     listing, param = sql.among(ids)
     locking = "ORDER BY id FOR NO KEY UPDATE" if lock and sql.is_postgres() else ""
     found = sql.fetch(
-        f"SELECT id, head_seq, revision, due_at, state FROM {STREAMS} WHERE id IN {listing} {locking}", param
+        f"SELECT id, head_seq, revision, due_at, state FROM {STREAMS} WHERE id IN {listing} {locking}",
+        param,
+        keep_plan=True,
     )
     return {row[0]: StreamRow(*row) for row in found}
 
@@ -73,28 +113,40 @@ def revisions(ids: Collection[str]) -> dict[str, int]:
     return dict(sql.fetch(f"SELECT id, revision FROM {STREAMS} WHERE id IN {listing}", param))
 
 
-def append(heads: list[StreamRow], events: list[EventRow], pieces: list[PieceRow]) -> None:
-    sql.insert(STREAMS, heads, replace_on=["id"])
-    sql.insert(EVENTS, events)
-    sql.insert(PIECES, pieces)
+def append(heads: list[StreamRow], events: list[EventRow], pieces: list[PieceRow], *beside: Rows) -> None:
+    sql.insert_all(Rows(STREAMS, heads, ("id",)), Rows(EVENTS, events), Rows(PIECES, pieces), *beside)
 
 
 def page(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> list[Entry]:
-    """The next events: `limit` at most, and about a mebibyte at most unless one alone is larger."""
-    span = f"FROM {EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s"
+    """The next events: `limit` at most, and about `PAGE_BYTES` at most unless one alone is larger."""
+    last_seq = after_seq + _page_length(stream_id, after_seq, limit)
+    rows = sql.fetch(
+        f"SELECT seq, timestamp, type, body {_SPAN} ORDER BY seq", stream_id, after_seq, last_seq
+    )
+    return list(starmap(Entry, rows))
+
+
+def run(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> Run:
+    """The same page, as one text."""
+    last_seq = after_seq + _page_length(stream_id, after_seq, limit)
+    [(count, lines)] = sql.fetch(
+        f"SELECT COUNT(*), {sql.lines_of('body')} FROM (SELECT body {_SPAN} ORDER BY seq) AS span",
+        *(stream_id, after_seq, last_seq),
+    )
+    return Run(count, lines or "")
+
+
+def _page_length(stream_id: str, after_seq: int, limit: int) -> int:
     while limit > 1:
         [(count, size)] = sql.fetch(
-            f"SELECT COUNT(*), SUM(size) {span}", stream_id, after_seq, after_seq + limit
+            f"SELECT COUNT(*), SUM(size) {_SPAN}", stream_id, after_seq, after_seq + limit
         )
         # No more than were measured: others may be appended before they are read.
         limit = count
         if not count or size <= PAGE_BYTES:
             break
         limit = max(1, count * PAGE_BYTES * 9 // (size * 10))
-    rows = sql.fetch(
-        f"SELECT seq, timestamp, type, body {span} ORDER BY seq", stream_id, after_seq, after_seq + limit
-    )
-    return list(starmap(Entry, rows))
+    return limit
 
 
 def entries(stream_id: str, after_seq: int = 0) -> Iterator[Entry]:

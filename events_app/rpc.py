@@ -53,10 +53,10 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             if not await self.admit():
                 await self.close()
                 return
-        except Refusal:
-            # The database is away. A refused handshake would tell the client that its token is bad.
+        except Refusal as refusal:
+            # A refused handshake would tell the client that its token is bad, and a browser nothing at all.
             await self.accept()
-            await self.close(_TRY_AGAIN_LATER)
+            await self.close(_TRY_AGAIN_LATER, refusal.message)
             return
         self.outlet = outlet_for(scope, send)
         try:
@@ -69,7 +69,7 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.earlier_writes()  # A server that is stopping waits for this.
 
     async def admit(self) -> bool:
-        """Accepts the socket, or returns false."""
+        """Accepts the socket, returns false, or raises a refusal that may pass."""
         raise NotImplementedError
 
     def opened(self) -> None:

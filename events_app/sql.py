@@ -1,33 +1,48 @@
-"""The few statements that the ORM is too slow for, and all that differs between the two databases."""
+"""The few statements that the ORM is too slow for, and all that differs between the two databases.
+
+They go straight to the driver, on Django's connection and within its transaction.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from django.db import connection
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections
 
-_SQLITE_ROWS_PER_STATEMENT = 200
+# Few sizes make few different statements, which SQLite then keeps compiled.
+_SQLITE_ROWS_PER_STATEMENT = (128, 64, 32, 16, 8, 4, 2, 1)
 # It blocks no writer, so it may wait as long as it likes for whoever takes its output.
 _BEGIN_POSTGRES_READ = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
 )
 
 
+class Rows(NamedTuple):
+    """For `insert_all`. The structs' fields are the columns."""
+
+    table: str
+    rows: Sequence[msgspec.Struct]
+    replace_on: tuple[str, ...] = ()
+
+
+@cache
 def is_postgres() -> bool:
-    return connection.vendor == "postgresql"
+    return connections[DEFAULT_DB_ALIAS].vendor == "postgresql"
 
 
-def fetch(statement: str, *params: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, params)
-        return list(cursor.fetchall())
+def fetch(statement: str, *params: Any, keep_plan: bool = False) -> list[Any]:
+    """`keep_plan` is for a frequent statement whose best plan stays the same as its tables grow."""
+    if not is_postgres():
+        statement %= ("?",) * len(params)
+    return _run(statement, params, keep_plan)
 
 
 def execute(statement: str, *params: Any) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(statement, params)
+    fetch(statement, *params)
 
 
 def among(values: Collection[str]) -> tuple[str, str]:
@@ -36,39 +51,74 @@ def among(values: Collection[str]) -> tuple[str, str]:
     return f"({listing})", msgspec.json.encode(list(values)).decode()
 
 
-def insert(table: str, rows: Sequence[msgspec.Struct], replace_on: Sequence[str] = ()) -> None:
-    """Many rows a statement. The struct's fields are the columns."""
-    if not rows:
-        return
-    fields = rows[0].__struct_fields__
-    columns = ", ".join(f'"{field}"' for field in fields)
-    conflict = ""
-    if replace_on:
-        updates = ", ".join(f'"{field}" = excluded."{field}"' for field in fields if field not in replace_on)
-        conflict = f"ON CONFLICT ({', '.join(replace_on)}) DO UPDATE SET {updates}"
+def lines_of(column: str) -> str:
+    """The aggregate that makes one text of an ordered subquery, with a line for each row."""
+    return f"string_agg({column}, chr(10))" if is_postgres() else f"group_concat({column}, char(10))"
 
-    if is_postgres():
-        # One JSON parameter moves the work per value from the driver to the database's own core.
-        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
-        execute(f"INSERT INTO {table} ({columns}) {source} {conflict}", msgspec.json.encode(rows).decode())
-        return
-    placeholders = f"({', '.join(['%s'] * len(fields))})"
-    for first in range(0, len(rows), _SQLITE_ROWS_PER_STATEMENT):
-        some = rows[first : first + _SQLITE_ROWS_PER_STATEMENT]
-        execute(
-            f"INSERT INTO {table} ({columns}) VALUES {', '.join([placeholders] * len(some))} {conflict}",
-            *chain.from_iterable(map(msgspec.structs.astuple, some)),
-        )
+
+def insert(table: str, rows: Sequence[msgspec.Struct], replace_on: Sequence[str] = ()) -> None:
+    insert_all(Rows(table, rows, tuple(replace_on)))
+
+
+def insert_all(*tables: Rows) -> None:
+    """In as few statements as the database allows."""
+    filled = [table for table in tables if table.rows]
+    if not is_postgres():
+        for table in filled:
+            _insert_into_sqlite(*table)
+    elif filled:
+        # One JSON parameter a table moves the work per value from the driver to the database's own core.
+        parts = [
+            f"part{number} AS ({_insertion(table, rows[0].__struct_fields__, replace_on)})"
+            for number, (table, rows, replace_on) in enumerate(filled)
+        ]
+        documents = [msgspec.json.encode(table.rows).decode() for table in filled]
+        _run(f"WITH {', '.join(parts)} SELECT", documents, keep_plan=True)
 
 
 @contextmanager
 def consistent_read() -> Iterator[None]:
     """The reads inside see one moment, and block no writer, as `atomic` would on SQLite."""
-    if connection.in_atomic_block:
+    if connections[DEFAULT_DB_ALIAS].in_atomic_block:
         yield
         return
     execute(_BEGIN_POSTGRES_READ if is_postgres() else "BEGIN DEFERRED")
     try:
         yield
     finally:
-        execute("ROLLBACK")
+        execute("COMMIT")
+
+
+def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list[Any]:
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.connection is None or database.closed_in_transaction:
+        database.ensure_connection()
+    with database.wrap_database_errors:
+        if is_postgres():
+            cursor = psycopg.Cursor(database.connection).execute(statement, params or None, prepare=keep_plan)
+            return cursor.fetchall() if cursor.rownumber is not None else []
+        rows: list[Any] = database.connection.execute(statement, params).fetchall()
+        return rows
+
+
+def _insert_into_sqlite(table: str, rows: Sequence[msgspec.Struct], replace_on: tuple[str, ...]) -> None:
+    done = 0
+    for count in _SQLITE_ROWS_PER_STATEMENT:
+        while len(rows) - done >= count:
+            values = list(chain.from_iterable(map(msgspec.structs.astuple, rows[done : done + count])))
+            _run(_insertion(table, rows[0].__struct_fields__, replace_on, count), values)
+            done += count
+
+
+@cache
+def _insertion(table: str, fields: tuple[str, ...], replace_on: tuple[str, ...], count: int = 0) -> str:
+    columns = ", ".join(f'"{field}"' for field in fields)
+    if is_postgres():
+        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+    else:
+        source = "VALUES " + ", ".join([f"({', '.join('?' * len(fields))})"] * count)
+    statement = f"INSERT INTO {table} ({columns}) {source}"
+    if replace_on:
+        updates = ", ".join(f'"{field}" = excluded."{field}"' for field in fields if field not in replace_on)
+        statement += f" ON CONFLICT ({', '.join(replace_on)}) DO UPDATE SET {updates}"
+    return statement

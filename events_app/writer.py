@@ -3,80 +3,108 @@
 import asyncio
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from django.db import connection
 from django.dispatch import Signal
+from msgspec import Struct
 
 from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
 
 Job = TypeVar("Job")
 
-MAX_BATCH = 1_000
+# About this many events make a full batch.
+MAX_BATCH_WEIGHT = 1_000
 
 # Sent from the writer's thread after each batch, with its `size`, the `seconds` that it took, and how long
 # its oldest job had `waited` before.
 batch_written = Signal()
 
 
-class Writer(Generic[Job]):
-    """`commit` stores a batch in one transaction, and returns each job's result or exception."""
+class _Ticket(Struct, gc=False):
+    job: Any
+    client: Hashable
+    weight: int
+    outcome: Future[Any] | asyncio.Future[Any]
+    issued_at: float
 
-    def __init__(self, commit: Callable[[list[Job]], list[Any]]) -> None:
+
+class Writer(Generic[Job]):
+    """`commit` stores a batch in one transaction, and returns each job's result or exception.
+
+    One client's jobs are applied in the order given. Clients take turns, so a heavy one starves no other.
+    """
+
+    def __init__(self, commit: Callable[[list[Job]], list[Any]], weigh: Callable[[Job], int]) -> None:
         self.last_outage_at = 0
         self._commit = commit
-        self._waiting: SimpleQueue[tuple[Job, Future[Any] | asyncio.Future[Any], float]] = SimpleQueue()
+        self._weigh = weigh
+        self._arriving: SimpleQueue[_Ticket] = SimpleQueue()
+        self._waiting: OrderedDict[Hashable, deque[_Ticket]] = OrderedDict()
         self._thread = threading.Thread(target=self._run, name="craft-writer", daemon=True)
         self._starting = threading.Lock()
 
-    def submit(self, job: Job) -> asyncio.Future[Any]:
-        """Jobs are applied in the order of these calls."""
+    def submit(self, job: Job, client: Hashable) -> asyncio.Future[Any]:
         outcome = asyncio.get_running_loop().create_future()
-        self._enqueue(job, outcome)
+        self._enqueue(job, client, outcome)
         return outcome
 
-    def write(self, job: Job) -> Any:
+    def write(self, job: Job, client: Hashable) -> Any:
         """Blocks until the job is durable. Inside a transaction, the job joins that instead."""
         outcome: Future[Any] = Future()
         if connection.in_atomic_block:
             _settle([(outcome, self._commit([job])[0])])
         else:
-            self._enqueue(job, outcome)
+            self._enqueue(job, client, outcome)
         return outcome.result()
 
-    def _enqueue(self, job: Job, outcome: Future[Any] | asyncio.Future[Any]) -> None:
-        self._waiting.put((job, outcome, time.perf_counter()))
+    def _enqueue(self, job: Job, client: Hashable, outcome: Future[Any] | asyncio.Future[Any]) -> None:
+        self._arriving.put(_Ticket(job, client, self._weigh(job), outcome, time.perf_counter()))
         if self._starting.acquire(blocking=False):
             self._thread.start()
 
     def _run(self) -> None:
         while True:
-            self._write_batch()
+            self._write(self._next_batch())
 
-    def _write_batch(self) -> None:
-        batch = [self._waiting.get()]
-        while len(batch) < MAX_BATCH and not self._waiting.empty():
-            batch.append(self._waiting.get())
+    def _next_batch(self) -> list[_Ticket]:
+        waiting = self._waiting
+        while not (waiting and self._arriving.empty()):
+            ticket = self._arriving.get()
+            if ticket.client not in waiting:
+                waiting[ticket.client] = deque()
+            waiting[ticket.client].append(ticket)
+
+        batch, room = [], MAX_BATCH_WEIGHT
+        while waiting and room > 0:
+            client, tickets = waiting.popitem(last=False)
+            batch.append(ticket := tickets.popleft())
+            room -= ticket.weight
+            if tickets:
+                waiting[client] = tickets
+        return batch
+
+    def _write(self, batch: list[_Ticket]) -> None:
         started = time.perf_counter()
-        results = self._results([job for job, _, _ in batch])
+        results = self._results([ticket.job for ticket in batch])
         seconds = time.perf_counter() - started
 
         by_loop = defaultdict(list)
-        for (_, outcome, _), result in zip(batch, results, strict=True):
-            by_loop[outcome.get_loop() if isinstance(outcome, asyncio.Future) else None].append(
-                (outcome, result)
-            )
+        for ticket, result in zip(batch, results, strict=True):
+            outcome = ticket.outcome
+            by_loop[None if isinstance(outcome, Future) else outcome.get_loop()].append((outcome, result))
+        waited = started - min(ticket.issued_at for ticket in batch)
+        batch_written.send_robust(self, size=len(batch), seconds=seconds, waited=waited)
         for loop, settled in by_loop.items():
             if loop is None:
                 _settle(settled)
             elif not loop.is_closed():
                 loop.call_soon_threadsafe(_settle, settled)
-        batch_written.send_robust(self, size=len(batch), seconds=seconds, waited=started - batch[0][2])
 
     def _results(self, jobs: list[Job]) -> list[Any]:
         try:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from enum import Enum
 
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
 from events_app import sql
@@ -69,10 +69,22 @@ class Grant:
 
 
 def find_token(secret: str) -> Token | None:
-    found = Token.objects.select_related("user").filter(digest=digest_of(secret), user__is_active=True)
-    token = next(iter(found), None)
-    if token and (token.last_used_at is None or token.last_used_at < timezone.now() - _LAST_USE_PRECISION):
-        Token.objects.filter(pk=token.pk).update(last_used_at=timezone.now())
+    """Every request and every reconnect begins here, so it loads no more than a `Caller` needs."""
+    now = timezone.now()
+    found = sql.fetch(
+        f"SELECT t.id, t.scope, u.id, u.username, t.last_used_at > %s FROM {Token._meta.db_table} t"
+        f" JOIN {User._meta.db_table} u ON u.id = t.user_id WHERE t.digest = %s AND u.is_active",
+        connection.ops.adapt_datetimefield_value(now - _LAST_USE_PRECISION),
+        digest_of(secret),
+        keep_plan=True,
+    )
+    if not found:
+        return None
+    [(token_id, scope, user_id, username, was_used_lately)] = found
+    if not was_used_lately:
+        Token.objects.filter(pk=token_id).update(last_used_at=now)
+    token = Token.from_db(DEFAULT_DB_ALIAS, ["id", "scope"], [token_id, scope])
+    token.user = User.from_db(DEFAULT_DB_ALIAS, ["id", "username"], [user_id, username])
     return token
 
 
@@ -83,6 +95,7 @@ def session_grant(caller: Caller, session_id: str) -> Grant:
         " ON m.workspace_id = s.workspace_id WHERE s.id = %s AND m.user_id = %s",
         session_id,
         caller.user_id,
+        keep_plan=True,
     )
     if not found:
         raise Refusal("not_found", "There is no such session.")

@@ -1,6 +1,7 @@
 """Commands from any interface: checks who may give one, and supplies what the rules cannot know."""
 
 import secrets
+from typing import assert_never
 
 from events_app.types import commands
 from events_app.types.calls import Done
@@ -13,6 +14,19 @@ from sessions_app.models import Role, Session
 from sessions_app.rules.decide import Input, OpenShare
 from sessions_app.store.reading import load_state
 from sessions_app.store.writing import write
+
+# Any other command is an input of the rules as it stands, for whoever may write.
+NeedsLookUp = (
+    commands.MarkRead
+    | commands.MarkUnread
+    | commands.SetSessionStatus
+    | commands.SetLabels
+    | commands.SetProject
+    | commands.SetConnection
+    | commands.Share
+    | commands.RespondCredential
+    | commands.RedactMessage
+)
 
 
 def give(grant: Grant, session_id: str, command: Command, base_url: str) -> Done:
@@ -28,6 +42,8 @@ def give(grant: Grant, session_id: str, command: Command, base_url: str) -> Done
         return result
 
     grant.require(Need.WRITE)
+    if not isinstance(command, NeedsLookUp):
+        return done(command)
     match command:
         case commands.SetSessionStatus():
             vocabulary.require_status(grant.workspace_id, command.state)
@@ -48,7 +64,7 @@ def give(grant: Grant, session_id: str, command: Command, base_url: str) -> Done
             require_eraser(grant, session_id)
             return redact_message(session_id, actor, command.message_id)
         case _:
-            return done(command)
+            assert_never(command)
 
 
 def require_eraser(grant: Grant, session_id: str) -> None:

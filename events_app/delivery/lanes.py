@@ -6,7 +6,7 @@ from typing import Protocol
 from events_app.delivery.packets import Packet
 from events_app.delivery.shaping import DELTA_TYPES, Shaper, merge_delta_entries
 from events_app.delivery.updates import Position, Update
-from events_app.log import Entry
+from events_app.log import Entries, Entry
 
 
 class Rider(Protocol):
@@ -63,10 +63,10 @@ class Lane:
             self._send([])
             self._open_window()
 
-    def _send(self, entries: list[Entry]) -> None:
+    def _send(self, entries: Entries) -> None:
         """Sends what was held back first, so that afterwards every rider stands at the lane's position."""
         if self._held:
-            entries, self._held = merge_delta_entries(self._held) + entries, []
+            entries, self._held = [*merge_delta_entries(self._held), *entries], []
         if not entries:
             return
         packet = Packet(entries)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from events_app.log import Entry
+from events_app.log import Entries, Entry, joined
 
 EVENT = "session/event"
 
@@ -23,7 +23,7 @@ def websocket_frame(message: bytes) -> bytes:
 class Packet:
     __slots__ = ("_frames", "_server_sent", "entries", "method")
 
-    def __init__(self, entries: list[Entry], method: str = EVENT) -> None:
+    def __init__(self, entries: Entries, method: str = EVENT) -> None:
         self.entries = entries
         self.method = method
         self._frames: dict[bool, bytes] = {}
@@ -37,8 +37,8 @@ class Packet:
         """JSON-RPC notifications or, for a subscriber that takes batches, one array of them."""
         head = f'{{"jsonrpc":"2.0","method":"{self.method}","params":'
         if batch and len(self.entries) > 1:
-            return [f"[{head}{f'}},{head}'.join([entry.body for entry in self.entries])}}}]"]
-        return [f"{head}{entry.body}}}" for entry in self.entries]
+            return [f"[{head}{joined(self.entries, '},' + head)}}}]"]
+        return [f"{head}{body}}}" for body in joined(self.entries, "\n").split("\n")]
 
     def frames(self, batch: bool) -> bytes:
         if batch not in self._frames:

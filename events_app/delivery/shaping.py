@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from events_app.delivery.kinds import Kind
 from events_app.delivery.updates import Update, transient
-from events_app.log import Entry, decode_envelope, entry_of
+from events_app.log import Entries, Entry, Run, decode_envelope, entry_of
 from events_app.types import session_events as events
 from events_app.types.session_events import Envelope
 
@@ -24,8 +24,8 @@ class Shaper:
         self.kind = kind
         self.shown = set(shown)
 
-    def shape(self, update: Update) -> list[Entry]:
-        is_all_logged = all(entry.seq for entry in update.entries)
+    def shape(self, update: Update) -> Entries:
+        is_all_logged = isinstance(update.entries, Run) or all(entry.seq for entry in update.entries)
         if self.kind.gets_whole_log and is_all_logged and not self.shown:
             return update.entries
 

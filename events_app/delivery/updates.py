@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from events_app import log, sql
 from events_app.clock import now_ms
-from events_app.log import Entry, entry_of
+from events_app.log import Entries, Entry, entry_of
 from events_app.types import session_events as events
 from events_app.types.messages import Draft
 from events_app.types.session_events import Envelope, TransientEvent
@@ -24,7 +24,7 @@ class Position(Struct, array_like=True, frozen=True):
 
 class Update(Struct, array_like=True, frozen=True):
     stream_id: str
-    entries: list[Entry]
+    entries: Entries
     # None if the stream is gone.
     position: Position | None
 
@@ -52,12 +52,12 @@ def read_after(stream_id: str, position: Position, list_drafts: DraftLister) -> 
         stream = log.streams([stream_id]).get(stream_id)
         if stream is None:
             return deletion(stream_id)
-        entries = log.page(stream_id, position.seq) if position.seq < stream.head_seq else []
+        entries: Entries = log.run(stream_id, position.seq) if position.seq < stream.head_seq else []
         seq = position.seq + len(entries)
         if seq < stream.head_seq:
             return Update(stream_id, entries, Position(seq, None, position.draft_lengths))
 
-        lengths = {}
+        lengths, deltas = {}, []
         for draft in list_drafts(stream.state):
             known = position.draft_lengths.get(draft.message_id, 0)
             rest = log.draft_text(stream_id, draft.message_id, known)
@@ -67,5 +67,7 @@ def read_after(stream_id: str, position: Position, list_drafts: DraftLister) -> 
                 delta = kind(
                     draft.message_id, known, rest, draft.turn_id, draft.response_id, draft.parent_tool_use_id
                 )
-                entries.append(transient(stream_id, delta))
-        return Update(stream_id, entries, Position(seq, stream.revision, lengths))
+                deltas.append(transient(stream_id, delta))
+        return Update(
+            stream_id, [*entries, *deltas] if deltas else entries, Position(seq, stream.revision, lengths)
+        )

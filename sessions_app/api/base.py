@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 
 from events_app.types.codec import clean_text, convert
 from events_app.types.refusals import Refusal
+from sessions_app import quotas
 from sessions_app.access import Caller, Grant, Need, session_grant
 from sessions_app.models import Token
 
@@ -25,6 +26,8 @@ class Page(msgspec.Struct, Generic[T]):
 class ApiView(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        if request.user.pk:
+            quotas.count_request(request.user.pk)
         if "\x00" in request.path:
             raise Refusal("not_found", "There is no such thing.")
 

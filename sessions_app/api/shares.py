@@ -28,7 +28,7 @@ class SharedStream(ShareView):
         # Always from a snapshot: a replay would show the names that the session had before.
         wanted = Subscribe(include_snapshot=True)
         return event_stream.respond(
-            share.source, share.kind, wanted, [claims.ShareClaim(share_id, share.with_tools)]
+            share_id, share.source, share.kind, wanted, [claims.ShareClaim(share_id, share.with_tools)]
         )
 
 

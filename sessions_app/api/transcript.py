@@ -88,10 +88,10 @@ class Events(ApiView):
         """Logged events exactly as `session/event` carries them, oldest first."""
         self.grant(session_id)
         query = self.query(EventQuery)
-        entries = log.page(session_id, query.after_seq, query.limit)
+        entries = log.run(session_id, query.after_seq, query.limit)
         last_seq = query.after_seq + len(entries)
         has_more = log.timestamp_of(session_id, last_seq + 1) is not None
-        bodies = [msgspec.Raw(entry.body) for entry in entries]
+        bodies = [msgspec.Raw(log.joined(entries, ","))] if entries else []
         return Response(self.page(bodies, "afterSeq", last_seq if has_more else None))
 
 
@@ -112,7 +112,11 @@ class EventStream(ApiView):
         wanted = event_stream.resumed(self.query(calls.Subscribe), request.headers.get("Last-Event-ID"))
         rests_on = [claims.signed_in(grant.caller), claims.membership(grant)]
         return event_stream.respond(
-            source_for(grant.caller.user_id, session_id), kind_for(wanted), wanted, rests_on
+            grant.caller.user_id,
+            source_for(grant.caller.user_id, session_id),
+            kind_for(wanted),
+            wanted,
+            rests_on,
         )
 
 

@@ -17,7 +17,7 @@ from events_app.types.base import JsonObject
 from events_app.types.codec import convert, convert_agent_events
 from events_app.types.limits import MAX_SUBSCRIPTIONS_PER_SOCKET
 from events_app.types.refusals import Refusal
-from sessions_app import access, commands, connections, credentials, unread
+from sessions_app import access, commands, connections, credentials, quotas, unread
 from sessions_app.access import Caller, Grant, Need
 from sessions_app.ids import new_id
 from sessions_app.live import claims, handshake
@@ -38,11 +38,13 @@ class SessionsConsumer(JsonRpcConsumer):
     async def admit(self) -> bool:
         caller = await in_thread(handshake.identify, self.scope)
         if caller:
+            quotas.require_room_for_connection(caller.user_id)
             self.caller = caller
             await self.accept(handshake.chosen_subprotocol(self.scope))
         return caller is not None
 
     def opened(self) -> None:
+        quotas.open_connection(self.caller.user_id)
         self._id = new_id("socket")
         self._is_signed_out = False
         self._grants: dict[str, Grant] = {}
@@ -54,6 +56,7 @@ class SessionsConsumer(JsonRpcConsumer):
         self._watch(claims.signed_in(self.caller), self._sign_out)
 
     async def closed(self) -> None:
+        quotas.close_connection(self.caller.user_id)
         self._stop_all()
         with suppress(Refusal):  # Both expire by themselves.
             if self._viewing:
@@ -104,8 +107,10 @@ class SessionsConsumer(JsonRpcConsumer):
     async def send_message(self, params: JsonObject) -> asyncio.Future[Any]:
         return await self._write(params, Need.WRITE, convert(params, calls.Send))
 
-    async def give_command(self, params: JsonObject) -> calls.Done:
+    async def give_command(self, params: JsonObject) -> calls.Done | asyncio.Future[Any]:
         command = convert(params, calls.GiveCommand).command
+        if not isinstance(command, commands.NeedsLookUp):
+            return await self._write(params, Need.WRITE, command)
         session_id, grant = await self._authorize(params, Need.READ)
         await self.earlier_writes()
         base_url = handshake.origin_of(self.scope) + (settings.FORCE_SCRIPT_NAME or "")
@@ -172,7 +177,7 @@ class SessionsConsumer(JsonRpcConsumer):
 
     async def _write(self, params: JsonObject, need: Need, given: Input) -> asyncio.Future[Any]:
         session_id, _ = await self._authorize(params, need)
-        return writer.submit(Job(session_id, self.caller.name, given))
+        return writer.submit(Job(session_id, self.caller.name, given), client=self._id)
 
     async def _authorize(self, params: JsonObject, need: Need) -> tuple[str, Grant]:
         """A grant is remembered for as long as the caller keeps that role."""

@@ -1,8 +1,7 @@
 """A subscription as server-sent events."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Hashable
 
-from django.db import connection
 from django.http import StreamingHttpResponse
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from events_app.delivery.subscriptions import Source
 from events_app.types.calls import Subscribe
 from events_app.types.codec import convert
 from events_app.types.refusals import Refusal
+from sessions_app import quotas
 from sessions_app.live.claims import Claim
 from sessions_app.live.following import GuardedSubscription
 
@@ -27,20 +27,22 @@ def resumed(request: Subscribe, last_event_id: str | None) -> Subscribe:
     )
 
 
-def respond(source: Source, kind: Kind, request: Subscribe, rests_on: list[Claim]) -> StreamingHttpResponse:
-    # Django would hold this thread's connection until the stream ends.
-    connection.close()
+def respond(
+    holder: Hashable, source: Source, kind: Kind, request: Subscribe, rests_on: list[Claim]
+) -> StreamingHttpResponse:
+    quotas.require_room_for_connection(holder)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingHttpResponse(
-        _events(source, kind, request, rests_on), "text/event-stream", headers=headers
+        _events(holder, source, kind, request, rests_on), "text/event-stream", headers=headers
     )
 
 
 async def _events(
-    source: Source, kind: Kind, request: Subscribe, rests_on: list[Claim]
+    holder: Hashable, source: Source, kind: Kind, request: Subscribe, rests_on: list[Claim]
 ) -> AsyncIterator[bytes]:
     outlet = EventStreamOutlet()
     subscription = GuardedSubscription(source, kind, outlet, outlet.dispose, rests_on)
+    quotas.open_connection(holder)
     try:
         _, snapshot = await subscription.open(request)
         subscription.start(snapshot)
@@ -50,5 +52,6 @@ async def _events(
     except Refusal:
         return  # The headers are out. The client reconnects, and gets a proper answer then.
     finally:
+        quotas.close_connection(holder)
         subscription.stop()
         outlet.dispose()

@@ -325,7 +325,7 @@ class Migration(migrations.Migration):
                     ),
                 ],
                 "constraints": [
-                    models.UniqueConstraint(fields=("session", "message_id"), name="message_once")
+                    models.UniqueConstraint(fields=("message_id", "session"), name="message_once")
                 ],
             },
         ),

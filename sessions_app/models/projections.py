@@ -60,7 +60,8 @@ class Message(models.Model):
     body = models.TextField(help_text="The JSON that clients get.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "message_id"], name="message_once")]
+        # Ids begin with their time, so in this order a commit touches few of the index's pages.
+        constraints = [models.UniqueConstraint(fields=["message_id", "session"], name="message_once")]
         indexes = [
             models.Index(fields=["session", "position"], name="message_order"),
             models.Index(

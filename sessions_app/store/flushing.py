@@ -1,4 +1,4 @@
-"""Stores what a batch has decided, in one statement per table, and broadcasts it after the commit."""
+"""Stores what a batch has decided, in a few statements, and broadcasts it after the commit."""
 
 from functools import partial
 
@@ -13,6 +13,7 @@ from events_app.delivery.relay import Broadcast
 from events_app.delivery.shaping import merge_deltas
 from events_app.delivery.updates import Position, Update
 from events_app.log import EventRow, PieceRow, StreamRow, entry_of
+from events_app.sql import Rows
 from sessions_app.models import Blob, Message
 from sessions_app.rules import turns
 from sessions_app.rules.records import Changes, Records, event_key
@@ -65,10 +66,14 @@ class _Batch:
             self._add_summary(pending)
 
     def store(self) -> None:
-        log.append(self.streams, self.events, self.pieces)
-        sql.insert(rows.SESSIONS, self.sessions, replace_on=["id"])
-        sql.insert(rows.MESSAGES, self.messages, replace_on=["session_id", "message_id"])
-        sql.insert(rows.USAGE, self.usage)
+        log.append(
+            self.streams,
+            self.events,
+            self.pieces,
+            Rows(rows.SESSIONS, self.sessions, ("id",)),
+            Rows(rows.MESSAGES, self.messages, ("message_id", "session_id")),
+            Rows(rows.USAGE, self.usage),
+        )
         if self.blobs:
             Blob.objects.bulk_create(self.blobs, batch_size=1, ignore_conflicts=True)
         if self.seen_by_viewers:
@@ -150,6 +155,7 @@ class _Batch:
             f" WHERE session_id IN {listing} AND expires_at > %s",
             param,
             self.now,
+            keep_plan=True,
         )
         marks = []
         for user_id, session_id in viewers:

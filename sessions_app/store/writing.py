@@ -9,7 +9,7 @@ from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
 from events_app.types.refusals import Refusal
 from events_app.writer import Writer
-from sessions_app.rules.decide import Create, Input, decide, state_before_creation
+from sessions_app.rules.decide import AddMessages, Create, Input, PublishEvents, decide, state_before_creation
 from sessions_app.store.flushing import Pending, flush
 from sessions_app.store.records import StoredRecords
 from sessions_app.store.rows import decode_state
@@ -53,9 +53,17 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
     return result
 
 
-writer: Writer[Job] = Writer(commit)
+def _weigh(job: Job) -> int:
+    match job.given:
+        case PublishEvents(events=parts) | AddMessages(messages=parts):
+            return len(parts) or 1
+        case _:
+            return 1
+
+
+writer: Writer[Job] = Writer(commit, _weigh)
 
 
 def write(session_id: str, actor: str, given: Input) -> Any:
     """Blocks until the input is durable, and returns its result. Inside a transaction, it joins that."""
-    return writer.write(Job(session_id, actor, given))
+    return writer.write(Job(session_id, actor, given), client=actor)
