@@ -2,19 +2,20 @@
 
 import os
 
+import django
 from channels.routing import ProtocolTypeRouter
-from django.core.asgi import get_asgi_application
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "craft.settings"
-django_application = get_asgi_application()
+django.setup(set_prefix=False)
 
 # These import models, so Django must be set up first.
 from craft.server import middleware  # noqa: E402
+from craft.server.handler import Handler  # noqa: E402
 from sessions_app.live.consumer import SessionsConsumer  # noqa: E402
 
 _routes = ProtocolTypeRouter(
     {
-        "http": middleware.with_static_files(middleware.few_at_a_time(django_application)),
+        "http": middleware.with_static_files(Handler()),
         "websocket": middleware.only_at("/ws", SessionsConsumer.as_asgi()),
     }
 )

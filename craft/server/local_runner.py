@@ -8,6 +8,7 @@ import sys
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from sessions_app.dashboard import local_agents
 from sessions_app.models import Scope, Token
 
 TOKEN_NAME = "craft serve"
@@ -32,6 +33,7 @@ class LocalRunner:
         }
         # `-P`: the folder that the agent works in must not be able to lend us modules.
         command = [sys.executable, "-P", "-m", "craft", "agent", "--backend", "installed", "--watch-stdin"]
+        command += ["--report", str(local_agents.report_path())]
         # In a session of its own, so that Ctrl-C reaches it once, through `stop`.
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, env=environment, start_new_session=True

@@ -1,6 +1,5 @@
 """The ASGI layers around Django and the consumer."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,6 @@ from events_app import services
 
 Scope = dict[str, Any]
 Application = Callable[[Any, Any, Any], Awaitable[None]]
-
-# Django gives each request a thread and a database connection of its own.
-MAX_REQUESTS_AT_ONCE = 12
 
 
 class WithServices:
@@ -43,7 +39,7 @@ def at_public_url(inner: Application) -> Application:
     prefix = settings.FORCE_SCRIPT_NAME or ""
 
     async def application(scope: Scope, receive: Any, send: Any) -> None:
-        scope = {**scope, "root_path": prefix}
+        scope["root_path"] = prefix
         if public.netloc:
             headers = [(name, value) for name, value in scope["headers"] if name != b"host"]
             scope["headers"] = [*headers, (b"host", public.netloc.encode())]
@@ -53,38 +49,6 @@ def at_public_url(inner: Application) -> Application:
             if not scope["path"].startswith(f"{prefix}/"):
                 scope["path"] = prefix + scope["path"]
         await inner(scope, receive, send)
-
-    return application
-
-
-def few_at_a_time(inner: Application) -> Application:
-    """A request holds its place until its response starts, so a long stream keeps none."""
-    places = asyncio.Semaphore(MAX_REQUESTS_AT_ONCE)
-
-    async def application(scope: Scope, receive: Any, send: Any) -> None:
-        has_place = False
-
-        def leave() -> None:
-            nonlocal has_place
-            if has_place:
-                has_place = False
-                places.release()
-
-        async def enter_when_received() -> Any:
-            nonlocal has_place
-            message = await receive()
-            if message["type"] == "http.request" and not message.get("more_body"):
-                has_place = await places.acquire()
-            return message
-
-        async def leave_and_send(message: Any) -> None:
-            leave()
-            await send(message)
-
-        try:
-            await inner(scope, enter_when_received, leave_and_send)
-        finally:
-            leave()
 
     return application
 

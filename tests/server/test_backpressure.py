@@ -50,6 +50,7 @@ async def test_clients_that_stop_reading_during_200_mb_hold_up_nobody_and_miss_n
                 )
                 await reading.reach(acked["seq"])
                 reading.received.clear()
+                await stalled.pong()  # One that is silent too is cut off within a minute.
                 if index == 20:
                     warm = resident_mib(server)
             assert resident_mib(server) - warm < 60

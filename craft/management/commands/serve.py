@@ -1,16 +1,23 @@
+import asyncio
 import ipaddress
+import signal
 import socket
 import sys
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import CommandError
 from django.db import connection
+from django.urls import get_resolver
 
 from craft.management.base import CraftCommand, alone, note_origin
+from craft.server import workers
 from craft.server.local_runner import LocalRunner
+from craft.server.tuning import tune_process
 from sessions_app.accounts.users import add_user, login_link
 
 OWNER_NAME = "owner"
@@ -23,16 +30,24 @@ class Command(CraftCommand):
         parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine only")
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
         parser.add_argument("--no-agent", action="store_true", help="run the server only")
+        parser.add_argument(
+            "--workers", type=int, default=1, help="processes; more than 1 need PostgreSQL and Redis"
+        )
+        parser.add_argument("--worker-on", type=int, help=SUPPRESS)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from craft.asgi import application
-        from craft.server.daphne import Server
+        if options["worker_on"] is not None:
+            _work(socket.socket(fileno=options["worker_on"]))
+            return
+        if options["workers"] < 1:
+            raise CommandError("--workers must be 1 or more.")
+        if options["workers"] > 1:
+            workers.refuse_unless_possible(options["workers"])
 
         listener = _listen(options["host"], options["port"])
         origin = _origin_of(listener)
         note_origin(origin)
-        if not settings.CRAFT_PUBLIC_ORIGIN and listener.getsockname()[0] not in ("127.0.0.1", "::1"):
-            settings.ALLOWED_HOSTS.append("*")  # Others reach it under names that we cannot know.
+        _allow_hosts(listener)
         self.check(databases=["default"])
         owner = _owner()
         runner = None if options["no_agent"] else LocalRunner(owner)
@@ -40,7 +55,6 @@ class Command(CraftCommand):
         connection.close()
 
         def on_start() -> None:
-            application.start()
             print(greeting, flush=True)
             if runner:
                 runner.start(origin)
@@ -49,9 +63,48 @@ class Command(CraftCommand):
             if runner:
                 await runner.stop()
 
-        Server(application, listener).serve(on_start, before_stop)
+        if options["workers"] > 1:
+            workers.Workers(options["workers"], listener).serve(on_start, before_stop)
+        else:
+            _serve(listener, on_start, before_stop)
         if runner:
             runner.token.delete()
+
+
+def _serve(
+    listener: socket.socket, on_start: Callable[[], None], before_stop: Callable[[], Awaitable[None]]
+) -> None:
+    from craft.asgi import application
+    from craft.server.daphne.server import Server
+
+    def start() -> None:
+        application.start()
+        on_start()
+
+    get_resolver().check()  # Imports the views now, and not within the first request.
+    tune_process()
+    Server(application, listener).serve(start, before_stop)
+
+
+def _work(listener: socket.socket) -> None:
+    """As one of several workers."""
+
+    def stop() -> None:
+        asyncio.get_running_loop().remove_reader(sys.stdin)
+        signal.raise_signal(signal.SIGTERM)
+
+    def on_start() -> None:
+        asyncio.get_running_loop().add_reader(sys.stdin, stop)
+        print("Serving", flush=True)
+
+    _allow_hosts(listener)
+    connection.close()
+    _serve(listener, on_start, partial(asyncio.sleep, 0))
+
+
+def _allow_hosts(listener: socket.socket) -> None:
+    if not settings.CRAFT_PUBLIC_ORIGIN and listener.getsockname()[0] not in ("127.0.0.1", "::1"):
+        settings.ALLOWED_HOSTS.append("*")  # Others reach it under names that we cannot know.
 
 
 def _listen(host: str, port: int) -> socket.socket:

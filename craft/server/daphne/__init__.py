@@ -1,0 +1,6 @@
+"""Daphne, with backpressure in both directions, a limit on request bodies, light sockets and a graceful stop.
+
+This is the only package that touches the internals of Daphne and Twisted.
+"""
+
+import daphne.server  # noqa: F401 (it installs the reactor that the modules here must find)

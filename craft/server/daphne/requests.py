@@ -1,0 +1,101 @@
+"""An HTTP request on Daphne."""
+
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+from daphne.http_protocol import WebRequest
+from websockets import http11
+from websockets.datastructures import Headers
+from websockets.server import ServerProtocol
+
+from craft.server.daphne.backpressure import Backpressure
+from craft.server.daphne.sockets import Socket
+from events_app.delivery.outlets import WIRE_EXTENSION
+from events_app.types.limits import MAX_FRAME_BYTES
+from sessions_app.api.formats import TOO_LARGE
+
+_HANDSHAKE_HEADERS = ("Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version")
+
+
+class Request(WebRequest):  # type: ignore[misc]
+    """Keeps no more of a body than the limit, where Twisted would spool any amount to disk."""
+
+    transport: Any
+    _received = 0
+    backpressure: Backpressure | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
+
+    def handleContentChunk(self, data: bytes) -> None:  # noqa: N802
+        self._received += len(data)
+        if self._received <= MAX_FRAME_BYTES:
+            super().handleContentChunk(data)
+        elif self._received > 4 * MAX_FRAME_BYTES:
+            # Until here the rest was read and dropped: most clients send all before they read the answer.
+            self.transport.abortConnection()
+
+    def process(self) -> None:
+        if self._received > MAX_FRAME_BYTES:
+            self._answer(413, b"application/json", msgspec.json.encode(TOO_LARGE))
+        elif (self.getHeader(b"upgrade") or b"").lower() == b"websocket":
+            self._become_socket()
+        else:
+            super().process()
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.finished or self._disconnected)
+
+    async def drained(self) -> None:
+        if self.is_open and not self.backpressure:
+            self.backpressure = Backpressure()
+            self.registerProducer(self.backpressure, True)
+        if self.backpressure:
+            await self.backpressure.drained()
+
+    def connectionLost(self, reason: Any) -> None:  # noqa: N802
+        if self.backpressure:
+            self.backpressure.stopProducing()
+        super().connectionLost(reason)
+
+    def finish(self) -> None:
+        if self.backpressure:
+            self.unregisterProducer()
+        super().finish()
+
+    def _answer(self, status: int, content_type: bytes, body: bytes) -> None:
+        headers = [(b"Content-Type", content_type)]
+        self.handle_reply({"type": "http.response.start", "status": status, "headers": headers})
+        self.handle_reply({"type": "http.response.body", "body": body})
+
+    def _become_socket(self) -> None:
+        headers = [
+            (name.lower(), value) for name, all_ in self.requestHeaders.getAllRawHeaders() for value in all_
+        ]
+        offer = Headers([(name, value) for name in _HANDSHAKE_HEADERS for value in self._values(name)])
+        handshake = ServerProtocol().accept(http11.Request("/", offer))
+        if handshake.status_code != 101 or self.method != b"GET":
+            self._answer(400, b"text/plain", bytes(handshake.body))
+            return
+
+        transport, self.transport = self.transport, None
+        socket = transport.protocol = Socket(self.server, transport, handshake)
+        subprotocols = [name for value in self._values("Sec-WebSocket-Protocol") for name in value.split(",")]
+        scope = {
+            "type": "websocket",
+            "path": unquote(self.path),
+            "query_string": self.uri.partition(b"?")[2],
+            "headers": headers,
+            "subprotocols": [name.strip() for name in subprotocols],
+            "extensions": {WIRE_EXTENSION: {"wire": socket.wire}},
+        }
+        del self.server.connections[self]
+        self.channel.requests.clear()  # They are in a cycle, and would wait for the garbage collector.
+        self.server.protocol_connected(socket)
+        self.server.run_application(socket, scope, socket.receive)
+
+    def _values(self, header: str) -> list[str]:
+        values = [value.decode("latin-1") for value in self.requestHeaders.getRawHeaders(header.encode(), ())]
+        return [value for value in values if value.isascii() and value.isprintable()]

@@ -1,0 +1,62 @@
+"""The sending half of a WebSocket."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from craft.server.daphne.backpressure import Backpressure
+
+
+class Wire(Backpressure):
+    """Writes ready-made frames. All that one turn of the loop has for a socket goes in one system call."""
+
+    __slots__ = ("_frames", "_transport", "_unflushed_bytes", "is_open")
+
+    _unflushed: ClassVar[list["Wire"]] = []
+
+    def __init__(self, transport: Any) -> None:
+        super().__init__()
+        self.is_open = True
+        self._transport = transport
+        self._frames: list[bytes] = []
+        self._unflushed_bytes = 0
+        transport.unregisterProducer()  # The HTTP channel that this connection began as.
+        transport.registerProducer(self, True)
+
+    @property
+    def backlog(self) -> int:
+        transport = self._transport
+        buffered: int = len(transport.dataBuffer) - transport.offset + transport._tempDataLen
+        return self._unflushed_bytes + buffered
+
+    async def drained(self) -> None:
+        self.flush()
+        await super().drained()
+
+    def write(self, frames: bytes) -> None:
+        if not self.is_open:
+            return
+        if not self._frames:
+            if not Wire._unflushed:
+                asyncio.get_running_loop().call_soon(Wire._flush_all)
+            Wire._unflushed.append(self)
+        self._frames.append(frames)
+        self._unflushed_bytes += len(frames)
+
+    def flush(self) -> None:
+        data = b"".join(self._frames)
+        self._frames.clear()
+        self._unflushed_bytes = 0
+        sent = 0
+        if data and self._transport.connected and not self.backlog:
+            # Twisted would wait for the reactor to say that the socket is writable. It nearly always is.
+            with suppress(OSError):
+                sent = self._transport.socket.send(data)
+        if sent < len(data):
+            self._transport.write(data[sent:])
+
+    @staticmethod
+    def _flush_all() -> None:
+        wires, Wire._unflushed = Wire._unflushed, []
+        for wire in wires:
+            wire.flush()

@@ -1,0 +1,70 @@
+"""Django for HTTP, with each request handled from start to end on one of a few lasting threads.
+
+Django's own ASGI handler makes a thread and a database connection for each request, without bound, and
+changes threads twice for each middleware.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
+from weakref import WeakValueDictionary
+
+from django.core import signals
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler, get_script_prefix
+from django.db import close_old_connections
+from django.http import HttpResponseBase
+from django.urls import set_script_prefix
+
+from craft.server.middleware import Scope
+
+THREADS = 12
+# Some threads are always left for the other clients.
+THREADS_PER_CLIENT = 9
+
+
+class Handler(ASGIHandler):
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="craft-http")
+        self._shares: WeakValueDictionary[bytes, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            body = await self.read_body(receive)
+        except RequestAborted:
+            return
+        loop = asyncio.get_running_loop()
+        with body:
+            async with self._share_of(scope):
+                response = await loop.run_in_executor(self._threads, self._respond, scope, body)
+            if not response.streaming:
+                await self.send_response(response, send)
+                return
+            sending = asyncio.create_task(self.send_response(response, send))
+            leaving = asyncio.ensure_future(receive())
+            try:
+                await asyncio.wait([sending, leaving], return_when=asyncio.FIRST_COMPLETED)
+                if sending.done():
+                    sending.result()
+            finally:
+                sending.cancel()
+                leaving.cancel()
+                loop.run_in_executor(self._threads, response.close)
+
+    def _share_of(self, scope: Scope) -> asyncio.Semaphore:
+        headers = dict(scope["headers"])
+        client = headers.get(b"authorization") or headers.get(b"cookie", b"")
+        return self._shares.setdefault(client, asyncio.Semaphore(THREADS_PER_CLIENT))
+
+    def _respond(self, scope: Scope, body: IO[bytes]) -> HttpResponseBase:
+        set_script_prefix(get_script_prefix(scope))
+        signals.request_started.send(type(self), scope=scope)
+        request, refusal = self.create_request(scope, body)
+        response = self.get_response(request) if request else refusal
+        assert response is not None
+        if response.streaming:
+            close_old_connections()  # A long stream holds none.
+        else:
+            response.close()
+        return response
