@@ -99,7 +99,7 @@ if _redis_url := env.str("REDIS_URL", ""):
     if urlsplit(_redis_url).scheme not in ("redis", "rediss", "unix"):
         raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or unix://.")
     CHANNEL_LAYERS["default"] = {
-        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        "BACKEND": "events_app.delivery.layer.RedisLayer",
         "CONFIG": {
             # The read timeout must outlast the layer's own five-second blocking read.
             "hosts": [{"address": _redis_url, "socket_timeout": 15, "socket_connect_timeout": 2}],

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
@@ -30,6 +30,12 @@ class Broadcast(msgspec.Struct, array_like=True):
 _decode = msgspec.msgpack.Decoder(Broadcast).decode
 
 
+async def _in_time(call: Awaitable[None]) -> None:
+    """`wait_for` would run it as a task of its own, whose failure a cancellation can leave unclaimed."""
+    async with asyncio.timeout(TIMEOUT_SECONDS):
+        await call
+
+
 class Relay:
     def __init__(self, deliver: Callable[[Broadcast], None]) -> None:
         self._deliver = deliver
@@ -55,7 +61,7 @@ class Relay:
         while True:
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    await asyncio.wait_for(layer.group_add(GROUP, channel), TIMEOUT_SECONDS)
+                    await _in_time(layer.group_add(GROUP, channel))
                     was_up = True
                     tasks.create_task(self._stay_in_group(layer, channel))
                     tasks.create_task(self._send_waiting(layer, channel))
@@ -70,7 +76,7 @@ class Relay:
     async def _stay_in_group(self, layer: Any, channel: str) -> None:
         while True:
             await asyncio.sleep(REJOIN_SECONDS)
-            await asyncio.wait_for(layer.group_add(GROUP, channel), TIMEOUT_SECONDS)
+            await _in_time(layer.group_add(GROUP, channel))
 
     async def _send_waiting(self, layer: Any, channel: str) -> None:
         self._has_waiting = has_waiting = asyncio.Event()
@@ -79,7 +85,7 @@ class Relay:
             has_waiting.clear()
             message = {"type": "broadcasts", "from": channel, "packed": self._waiting}
             self._waiting, self._waiting_bytes = [], 0
-            await asyncio.wait_for(layer.group_send(GROUP, message), TIMEOUT_SECONDS)
+            await _in_time(layer.group_send(GROUP, message))
 
     async def _receive(self, layer: Any, channel: str) -> None:
         while True:
