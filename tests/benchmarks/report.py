@@ -1,3 +1,7 @@
+import statistics
+import time
+
+
 def table(header, rows):
     print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
@@ -12,3 +16,13 @@ def figure(value):
 
 def percentile(values, share):
     return sorted(values)[min(len(values) - 1, int(len(values) * share))]
+
+
+def milliseconds(action):
+    started = time.perf_counter()
+    action()
+    return (time.perf_counter() - started) * 1000
+
+
+def median_milliseconds(action, times):
+    return statistics.median(milliseconds(action) for _ in range(times))

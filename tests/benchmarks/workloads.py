@@ -1,4 +1,4 @@
-"""What each contender is put through. A workload gives its figure, and the server's CPU for each operation."""
+"""What each contender is put through. A workload gives its figure, and the server's CPU per operation."""
 
 import asyncio
 import statistics

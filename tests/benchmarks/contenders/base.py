@@ -26,7 +26,7 @@ class Appender:
 
 
 class Contender:
-    """A fresh server in an empty folder. It has those of `appender`, `subscriber` and `replay` that it can."""
+    """A fresh server in an empty folder, with those of `appender`, `subscriber` and `replay` that it can."""
 
     _numbers = itertools.count()
 

@@ -1,8 +1,11 @@
 """`craft serve` as it comes: signed in, with all rules, projections and search, and syncing each commit."""
 
 import json
+from contextlib import contextmanager
 
+import httpx
 import psutil
+from websockets.sync.client import connect
 
 from tests.benchmarks.contenders.base import Appender, Contender
 from tests.benchmarks.lines import frame, websocket
@@ -13,8 +16,27 @@ from tests.support.stores import Postgres
 RESULT = b'"result":'
 
 
+def _request(method, params):
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, ensure_ascii=False)
+
+
 def call(method, **params):
-    return frame(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+    return frame(_request(method, params))
+
+
+class PlainSocket:
+    """Makes one call at a time, as a simple program would."""
+
+    def __init__(self, socket):
+        self._socket = socket
+
+    def __call__(self, method, **params):
+        self._socket.send(_request(method, params))
+        answer = self.read_until('"id":1,')
+        assert '"result":' in answer, answer
+
+    def read_until(self, marker):
+        return next(message for message in self._socket if marker in message)
 
 
 class Craft(Contender):
@@ -22,7 +44,11 @@ class Craft(Contender):
 
     def __enter__(self, **settings):
         self.server = Server(self.folder, **settings).start()
-        self.user = self.server.user()
+        self.user = user = self.server.user()
+        # It keeps its connections, as a real program's does.
+        user.http = httpx.Client(
+            base_url=self.server.url, headers=user.http.headers, timeout=60, trust_env=False
+        )
         return self
 
     def __exit__(self, *_):
@@ -55,6 +81,12 @@ class Craft(Contender):
         request = call("sessionSubscribe", sessionId=session.id, afterSeq=after_seq, batch=True)
         return await (await self.connect()).ask(request, EVENT_MARKER)
 
+    @contextmanager
+    def plain_socket(self):
+        headers = {"Authorization": f"Bearer {self.user.token}"}
+        with connect(self.server.ws_url, additional_headers=headers, max_size=None, proxy=None) as socket:
+            yield PlainSocket(socket)
+
     def connect(self):
         return websocket(self.server.port, "/ws/", Authorization=f"Bearer {self.user.token}")
 
@@ -73,3 +105,6 @@ class CraftOnPostgres(Craft):
     def processes(self):
         database = psutil.Process(self.postgres.process.pid)
         return [*super().processes(), database, *database.children()]
+
+
+DATABASES = {"sqlite": Craft, "postgres": CraftOnPostgres}
