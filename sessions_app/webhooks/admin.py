@@ -4,6 +4,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from sessions_app.console.admin.base import ConsoleAdmin
 from sessions_app.console.permissions import may_read
@@ -15,6 +16,7 @@ from sessions_app.webhooks.models import Webhook, new_secret
 class WebhookAdmin(ConsoleAdmin):
     """A webhook hands transcripts to any address, so only those who may read them can set one up."""
 
+    explanation = "Each posts the events of one workspace to a bot."
     list_display = ["receiver", "workspace", "mode", "is_active", "health", "delivered_at"]
     list_filter = ["is_active", "mode"]
     list_select_related = ["workspace"]
@@ -58,10 +60,8 @@ class WebhookAdmin(ConsoleAdmin):
         self, request: HttpRequest, obj: Webhook, post_url_continue: str | None = None
     ) -> HttpResponse:
         """Goes on to the webhook's own page, which shows the secret."""
-        if "_save" in request.POST:
-            request.POST = request.POST.copy()  # type: ignore[assignment]
-            request.POST["_continue"] = "1"
-        return super().response_add(request, obj, post_url_continue)
+        usual = super().response_add(request, obj, post_url_continue)
+        return redirect("admin:webhooks_webhook_change", obj.pk) if "_save" in request.POST else usual
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Without the cursors, of which there is one for each session."""

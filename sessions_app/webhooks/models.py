@@ -26,9 +26,9 @@ def validate_url(value: str) -> None:
 
 
 class Mode(models.TextChoices):
-    FINAL_ONLY = "final_only", "Final answers"
-    PROGRESS = "progress", "Final answers and tool calls"
-    STREAMING = "streaming", "Final answers, tool calls and text as it streams"
+    FINAL_ONLY = "final_only", "final_only: final answers"
+    PROGRESS = "progress", "progress: also tool calls"
+    STREAMING = "streaming", "streaming: also text as it is written"
 
 
 class Webhook(models.Model):

@@ -53,9 +53,9 @@ class Migration(migrations.Migration):
                     "mode",
                     models.CharField(
                         choices=[
-                            ("final_only", "Final answers"),
-                            ("progress", "Final answers and tool calls"),
-                            ("streaming", "Final answers, tool calls and text as it streams"),
+                            ("final_only", "final_only: final answers"),
+                            ("progress", "progress: also tool calls"),
+                            ("streaming", "streaming: also text as it is written"),
                         ],
                         default="progress",
                         help_text="Requests, errors and the end of each turn are sent in every mode.",
