@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
+from django.db.models import F, Func
 from django.db.models.expressions import RawSQL
+from django.db.models.lookups import In
 
 from events_app import sql
 from sessions_app.search.words import Term
@@ -14,8 +16,14 @@ _LOCK_SPACE = 0x73656172
 _PAGES_PER_MERGE = 200
 
 
-def passages_with(terms: list[Term]) -> RawSQL:
-    """The ids of the passages that have the terms' words."""
+def has_words(terms: list[Term]) -> In:
+    """A condition on passages: that they have the terms' words."""
+    # SQLite would read a page of the wide table for each id. The plus makes it walk a narrow index instead.
+    column = F("pk") if sql.is_postgres() else Func("pk", template="+%(expressions)s")
+    return In(column, _passages_with(terms))
+
+
+def _passages_with(terms: list[Term]) -> RawSQL:
     words = sorted({word for term in terms for word in term.words})
     prefixes = [term.prefix for term in terms if term.prefix]
     if sql.is_postgres():

@@ -20,7 +20,7 @@ from sessions_app.store.records import StoredRecords
 
 _MARKS_PER_TERM = 20
 _PASSAGES_PER_READ = 50
-_NEWEST_FIRST = ("-timestamp", "-last", "-pk")
+_NEWEST_FIRST = ("-timestamp", "-last", "-session_id", "-pk")
 
 
 class SearchHit(Wire, frozen=True):
@@ -76,7 +76,7 @@ def _in_name(term: Term) -> Q:
 
 
 def _in_messages(term: Term) -> Q:
-    has_words = Q(pk__in=Passage.objects.filter(pk__in=engines.passages_with([term])).values("session_id"))
+    has_words = Q(pk__in=Passage.objects.filter(engines.has_words([term])).values("session_id"))
     if term.is_one_word:
         return has_words
     # PostgreSQL would turn an EXISTS into one pass over all text. This reads only that of the candidates.
@@ -87,7 +87,7 @@ def _in_messages(term: Term) -> Q:
 def _candidates(sessions: QuerySet[Session], terms: list[Term]) -> Iterator[tuple[str, str, str]]:
     """The session, its name and the message, for each line that has all the terms."""
     names = dict(sessions.values_list("pk", "name"))
-    found = Passage.objects.filter(pk__in=engines.passages_with(terms)).order_by(*_NEWEST_FIRST)
+    found = Passage.objects.filter(engines.has_words(terms)).order_by(*_NEWEST_FIRST)
     allowed = (pk for pk, session_id in found.values_list("pk", "session_id") if session_id in names)
     while some := list(islice(allowed, _PASSAGES_PER_READ)):
         passages = Passage.objects.filter(*map(_has_text, terms), pk__in=some).order_by(*_NEWEST_FIRST)

@@ -18,7 +18,10 @@ class Passage(models.Model):
     words = models.TextField(help_text="The text's distinct words, which the database indexes.")
 
     class Meta:
-        indexes = [models.Index(fields=["session", "last", "first"], name="passage_order")]
+        indexes = [
+            models.Index(fields=["session", "last", "first"], name="passage_order"),
+            models.Index(fields=["timestamp", "last", "session"], name="passage_recent"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.session_id} #{self.first}-{self.last}"

@@ -22,6 +22,8 @@ _WORD = re.compile(rf"({_LETTER}{{1,{MAX_WORD_CHARS}}}){_LETTER}*")
 _HUMP = re.compile(rf"(?=[A-Z][a-z]{{2}})(?<={_LETTER})(?=({_LETTER}{{3,{MAX_WORD_CHARS}}}))")
 _PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
 _SIGN = re.compile(rf"[^\w\s]|[_{_UNSPACED}]")
+# A sign with two letters on each side. It makes a rare name of common words, like `os.path`, quick to find.
+_JOINT = re.compile(rf"[!-/:-@\[-`{{-~](?<=({_LETTER}{{2}}.))(?=({_LETTER}{{2}}))")
 _STARTS_WORD = re.compile(_LETTER).match
 _QUERY_PART = re.compile(r'(?<!\S)["“]([^"“”]+)["”](?!\S)|(\S+)')
 # ASCII punctuation and controls are syntax to both databases, so they move to a private use area.
@@ -60,7 +62,7 @@ def fold(text: str) -> str:
 def words_of(text: str) -> set[str]:
     distinct = " ".join(set(text.split()))
     folded = fold(distinct)
-    words = {*_WORD.findall(folded), *fold(" ".join(_HUMP.findall(distinct))).split()}
+    words = {*_WORD.findall(folded), *fold(" ".join(_HUMP.findall(distinct))).split(), *_joints(folded)}
     words.update("".join(_SIGN.findall("".join(set(folded)))).translate(_DISGUISE))
     return words if folded.isascii() else words.union(_PAIR.findall(folded))
 
@@ -84,8 +86,12 @@ def _term(text: str) -> Term:
     *_, last = None, *_WORD.finditer(text)
     # A single letter would begin too many words.
     if last and last.end() == len(text) > 1:
-        return Term(text, frozenset(words_of(text[: last.start()])), last[1])
+        return Term(text, frozenset(words_of(text[: last.start()]) | _joints(text)), last[1])
     return Term(text, frozenset(words_of(text)), None)
+
+
+def _joints(folded: str) -> set[str]:
+    return {(before + after).translate(_DISGUISE) for before, after in set(_JOINT.findall(folded))}
 
 
 def _values(value: Any) -> Iterator[str]:

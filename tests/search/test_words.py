@@ -12,6 +12,12 @@ def test_words_are_split_at_scripts_signs_and_capitals():
     )
 
 
+def test_the_index_tells_a_joined_name_from_its_words_apart():
+    [term] = parse("os.path")
+    assert term.words <= words_of("import os.path")
+    assert not term.words <= words_of("The os has a path. So")
+
+
 @pytest.mark.parametrize(
     ("query", "terms"),
     [

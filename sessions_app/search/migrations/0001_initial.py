@@ -76,7 +76,10 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "indexes": [models.Index(fields=["session", "last", "first"], name="passage_order")],
+                "indexes": [
+                    models.Index(fields=["session", "last", "first"], name="passage_order"),
+                    models.Index(fields=["timestamp", "last", "session"], name="passage_recent"),
+                ],
             },
         ),
     ]
