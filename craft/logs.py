@@ -8,6 +8,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 _OURS = ("craft", "events_app", "sessions_app")
+# In place of messages that quote the request.
+_MEANINGS = {
+    "django.request": "A request failed",
+    "django.security.DisallowedHost": "A request named an unknown host. If it is right, set CRAFT_PUBLIC_URL",
+}
 
 
 class DiscreetFormatter(logging.Formatter):
@@ -46,7 +51,9 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
 def _message(record: logging.LogRecord) -> str:
     if record.name.partition(".")[0] in _OURS:
         return record.getMessage()
-    if record.name == "django.request":
-        return "A request failed"
+    if record.name in _MEANINGS:
+        return _MEANINGS[record.name]
+    if record.name.startswith("django.security."):
+        return "A request was refused as suspicious"
     # A library's arguments may hold anything, and so may a message that it has already filled in.
     return str(record.msg).partition("\n")[0] if record.args else "A library's message is withheld"

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from django.contrib.admin.utils import quote
 from django.urls import reverse
 
 from events_app.types.messages import Message
@@ -23,15 +22,13 @@ class Card(NamedTuple):
 
 def card(session_id: str, message: Message) -> Card:
     def blob_url(url: str) -> str:
-        return reverse("admin:sessions_app_session_blob", args=[quote(session_id), blob_id_of(url)])
+        return reverse("admin:sessions_app_session_blob", args=[session_id, blob_id_of(url)])
 
     stored = [("Whole input", message.input_blob), ("Whole result", message.blob)]
     downloads = [(label, blob_url(ref.url), ref.size) for label, ref in stored if ref]
     downloads += [(one.name, blob_url(one.url), one.size) for one in message.attachments]
     if len(message.content) > SHOWN_CHARS:
-        url = reverse(
-            "admin:sessions_app_session_text", args=[quote(session_id)], query={"message": message.id}
-        )
+        url = reverse("admin:sessions_app_session_text", args=[session_id], query={"message": message.id})
         downloads.append(("Whole text", url, len(message.content.encode())))
     if not message.tool_input:
         return Card(message, "", "", downloads)

@@ -13,7 +13,7 @@ _MAX_READ_BYTES = 64 * KIB
 _TELLING = (
     *("toolInput", "command", "message", "request", "error", "text", "result", "content", "description"),
     *("plan", "title", "name", "reason", "outcome", "runner", "sessionStatus", "labels", "model"),
-    *("permissionMode", "connectionSlug", "workingDirectory", "file_path", "path", "pattern", "url"),
+    *("permissionMode", "connectionSlug", "workingDirectory", "file_path", "path", "pattern", "url", "rule"),
 )
 
 
@@ -26,13 +26,13 @@ def gist(small_body: str | None) -> str:
     if small_body is None:
         return "(too long to preview)"
     fields = msgspec.json.decode(small_body)
-    return gist_of(fields.get("payload", fields))
+    event = fields.get("payload")
+    heading = (event or fields).get("toolName") or (event and event.get("status"))
+    return ": ".join(filter(None, [heading, gist_of(event or fields)]))
 
 
 def gist_of(fields: dict[str, Any]) -> str:
     text = " ".join(_telling(fields)[: GIST_CHARS * 4].split())
-    if tool := fields.get("toolName"):
-        text = f"{tool}: {text}".removesuffix(": ")
     return text if len(text) <= GIST_CHARS else f"{text[:GIST_CHARS]}…"
 
 

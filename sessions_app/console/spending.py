@@ -46,7 +46,7 @@ def spending(records: QuerySet[UsageRecord]) -> Spending:
     for day, user, model, *sums in groups.annotate(
         turns=Count("*"), tokens_in=tokens[0], tokens_out=tokens[1], cost=Sum("cost_usd")
     ):
-        model = model or "Not reported"
+        model = model or "Unknown model"
         for spent in (found.total, found.by_day[day * DAY_MS], found.by_user[user], found.by_model[model]):
             spent.add(Spent(*sums))
     return found

@@ -1,11 +1,15 @@
 """Every list of the admin and of the REST API, and what one costs in queries."""
 
+import secrets
+
 from django.contrib import admin
 from django.db import connection
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-SESSIONS = "/admin/sessions_app/session/"
+from sessions_app.accounts.users import add_user
+from tests.console.signed_in import SESSIONS
 
 
 def admin_lists(team, session_id):
@@ -44,8 +48,15 @@ def searches(query):
     return [f"{path}?q={query}" for path in ("/api/search/", "/api/sessions/", "/admin/search/", SESSIONS)]
 
 
+def superuser_client(account=None):
+    """Django's test client, which serves each request in this process."""
+    client = Client(headers={"host": "localhost"})
+    account = account or add_user(f"admin-{secrets.token_hex(4)}", admin=True)
+    client.force_login(account, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
 def queries(client, path):
-    """With Django's test client, in this process."""
     with CaptureQueriesContext(connection) as captured:
-        assert client.get(path, headers={"host": "localhost"}).status_code == 200, path
+        assert client.get(path).status_code == 200, path
     return captured.captured_queries

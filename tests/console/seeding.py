@@ -35,13 +35,17 @@ COMMON = (
     "the to a of and in is it that for this with on test file not error run when add from fix function "
     "return request value server check retry cache query timeout index migration redis worker deploy "
     "请修复 连接超时 数据库 foo.bar() --dry-run"
-).split()
+)
 _SYLLABLES = [a + b for a in "bdfklmnprstv" for b in "aeiou"]
-WORDS = COMMON + ["".join(parts) for parts in itertools.product(_SYLLABLES, _SYLLABLES, _SYLLABLES[::10])]
+WORDS = COMMON.split() + [
+    "".join(parts) for parts in itertools.product(_SYLLABLES, _SYLLABLES, _SYLLABLES[::10])
+]
 ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 SESSION_COLUMNS = {
-    **{Stream: "id", Session: "id", Event: "stream_id"},
+    Stream: "id",
+    Session: "id",
+    Event: "stream_id",
     **dict.fromkeys([Message, UsageRecord, ReadMark, Passage, Progress], "session_id"),
 }
 TIMES = {"timestamp", "created_at", "last_message_at", "archived_at", "due_at"}
@@ -56,14 +60,16 @@ class Team(NamedTuple):
 
 
 def make_team(size):
-    tag = secrets.token_hex(3)
-    users = [add_user(f"member{number}-{tag}", admin=number == 0) for number in range(size)]
-    team = Team(users, personal_workspace(users[0].pk, "").pk)
-    for user in users:
-        Member.objects.get_or_create(workspace_id=team.workspace_id, user=user)
-        Connection.objects.create(owner=user, slug="claude", last_seen_at=now_ms())
-        Token.issue(user, name="Laptop")
+    first = _add_user(admin=True)
+    team = Team([first], personal_workspace(first.pk, "").pk)
+    grow(team, size - 1)
     return team
+
+
+def grow(team, members):
+    for _ in range(members):
+        team.users.append(user := _add_user())
+        Member.objects.create(workspace_id=team.workspace_id, user=user)
 
 
 def seed(team, originals, copies, events):
@@ -81,6 +87,13 @@ def seed(team, originals, copies, events):
     with transaction.atomic():
         _copy(sorted(plan))
     return max(plan)[1]
+
+
+def _add_user(admin=False):
+    user = add_user(f"user-{secrets.token_hex(3)}", admin=admin)
+    Connection.objects.create(owner=user, slug="claude", capabilities={"shared": True}, last_seen_at=now_ms())
+    Token.issue(user, name="Laptop")
+    return user
 
 
 class _Played(MemorySession):

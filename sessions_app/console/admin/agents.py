@@ -11,11 +11,7 @@ from sessions_app.models import Connection, Token
 
 
 class RemovableAdmin(ConsoleAdmin):
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
+    grantable = ("view", "delete")
 
 
 @admin.register(Connection)
@@ -60,7 +56,7 @@ class TokenAdmin(RemovableAdmin):
     list_select_related = ("user",)
     list_filter = ("scope",)
     search_fields = ("name", "hint", "user__username")
-    search_help_text = "A name, a username, or a token's first characters"
+    search_help_text = "A name, a username, or a token's start"
     ordering = ("-pk",)
     fields = list_display
 

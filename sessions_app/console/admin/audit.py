@@ -16,7 +16,6 @@ class AuditAdmin(ReadOnlyAdmin):
     explanation = "What staff have done in the admin."
     list_display = ("time", "user", "what", "kind", "subject")
     list_display_links = None
-    list_filter = ("action_flag",)
     search_fields = ("=object_id", "=user__username")
     search_help_text = "A session's id, or a username"
     ordering = ("-pk",)

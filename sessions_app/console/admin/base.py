@@ -5,7 +5,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import Model
 from django.http import HttpRequest
 
 
@@ -19,6 +18,17 @@ class ConsoleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     allowed_lookups: tuple[str, ...] = ()
     # Shown below the list's heading.
     explanation = ""
+    # The permissions that have an effect here.
+    grantable: tuple[str, ...] = ("view", "add", "change", "delete")
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return "add" in self.grantable and super().has_add_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return "change" in self.grantable and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return "delete" in self.grantable and super().has_delete_permission(request, obj)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Django allows any on a model's own fields: `?body__contains=` would spell out what is hidden."""
@@ -37,14 +47,7 @@ class ConsoleAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
 
 class ReadOnlyAdmin(ConsoleAdmin):
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        return False
+    grantable = ("view",)
 
 
 class Filter(admin.SimpleListFilter):

@@ -6,6 +6,7 @@ from axes.utils import reset as unlock_name
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
+from django.contrib.auth import get_permission_codename
 from django.contrib.auth.models import Group, Permission, User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +23,8 @@ admin.site.unregister([User, Group])
 
 
 class SuperuserAdmin(ConsoleAdmin):
+    grantable = ("view",)
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return operator(request).is_superuser
 
@@ -32,15 +35,24 @@ class SuperuserAdmin(ConsoleAdmin):
         return operator(request).is_superuser
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        """Offers only the permissions of the models that the admin has."""
         if db_field.related_model is Permission:
-            shown = Q()
-            for model in self.admin_site._registry:
-                shown |= Q(
-                    content_type__app_label=model._meta.app_label, content_type__model=model._meta.model_name
-                )
-            kwargs["queryset"] = Permission.objects.filter(shown).select_related("content_type")
+            kwargs |= {"queryset": _grantable(), "form_class": PermissionsField}
         return super().formfield_for_manytomany(db_field, request, **kwargs)
+
+
+class PermissionsField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, obj: Permission) -> str:
+        return obj.name
+
+
+def _grantable() -> QuerySet[Permission]:
+    """Only the permissions that have an effect."""
+    wanted = Q(codename="view_transcript")
+    for model, model_admin in admin.site._registry.items():
+        verbs = getattr(model_admin, "grantable", ConsoleAdmin.grantable)
+        codenames = [get_permission_codename(verb, model._meta) for verb in verbs]
+        wanted |= Q(content_type__app_label=model._meta.app_label, codename__in=codenames)
+    return Permission.objects.filter(wanted)
 
 
 @admin.register(Group)

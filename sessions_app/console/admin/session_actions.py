@@ -22,6 +22,8 @@ from sessions_app.erasure.deletion import delete_session
 from sessions_app.models import Session
 from sessions_app.repair import rebuilding, verifying
 from sessions_app.repair.replay import BrokenLog
+from sessions_app.transcripts.downloads import download
+from sessions_app.transcripts.exporting import FORMATS
 
 MAX_SELECTED = 1_000
 MAX_PROBLEMS_SHOWN = 10
@@ -56,6 +58,7 @@ def _each(
     what: str,
     work: Callable[[Session], list[str] | None],
     flag: int = CHANGE,
+    verdict: str = "",
 ) -> None:
     """`work` may return the problems that it has found. A session that fails does not stop the rest."""
     done: list[Session] = []
@@ -73,7 +76,7 @@ def _each(
     if problems:
         messages.warning(request, f"{summary} Found {counted(len(problems), 'problem')}.")
     else:
-        messages.success(request, summary)
+        messages.success(request, f"{summary} {verdict}")
     for problem in problems[:MAX_PROBLEMS_SHOWN]:
         messages.error(request, problem)
 
@@ -119,7 +122,13 @@ def _marking(state: str, command: Command) -> Action:
 
 @admin.action(description="Verify against the log", permissions=["view"])
 def verify(_: Any, request: HttpRequest, queryset: QuerySet[Session]) -> None:
-    _each(request, _selected(queryset), "Verified", lambda session: verifying.verify(session.pk))
+    _each(
+        request,
+        _selected(queryset),
+        "Verified",
+        lambda one: verifying.verify(one.pk),
+        verdict="Nothing differs from the log.",
+    )
 
 
 @admin.action(description="Rebuild from the log", permissions=["change"])
@@ -132,9 +141,6 @@ def rebuild(_: Any, request: HttpRequest, queryset: QuerySet[Session]) -> None:
 
 @admin.action(description="Export…", permissions=["read"])
 def export(_: Any, request: HttpRequest, queryset: QuerySet[Session]) -> HttpResponseBase:
-    from sessions_app.transcripts.downloads import download
-    from sessions_app.transcripts.exporting import FORMATS
-
     sessions = _selected(queryset)
     if (name := request.POST.get("format")) not in FORMATS:
         title = f"Export {counted(len(sessions), 'session')}"

@@ -68,8 +68,11 @@ def transcript(request: HttpRequest, object_id: str) -> TemplateResponse:
 def timeline(request: HttpRequest, object_id: str) -> TemplateResponse:
     session = _viewed(request, object_id)
     head = session.stream.head_seq
-    last = min(_number(request, "to") or head, head)
-    first = max(last - PAGE_EVENTS + 1, 1)
+    if first := _number(request, "at"):
+        last = first + PAGE_EVENTS - 1
+    else:
+        last = min((_number(request, "before") or reading.END) - 1, head)
+        first = max(last - PAGE_EVENTS + 1, 1)
     # One more than is shown, for the pause before the first.
     rows = Event.objects.filter(stream_id=session.pk, seq__range=(first - 1, last)).order_by("seq")
     found = list(gists.with_small_bodies(rows))
@@ -83,9 +86,8 @@ def timeline(request: HttpRequest, object_id: str) -> TemplateResponse:
             for event in found
             if event.seq >= first
         ],
-        page_events=PAGE_EVENTS,
-        earlier=first - 1,
-        later=last + PAGE_EVENTS if last < head else None,
+        earlier=first if first > 1 else None,
+        later=last + 1 if last < head else None,
     )
 
 
@@ -122,7 +124,9 @@ def redact(request: HttpRequest, object_id: str) -> HttpResponse:
 def _viewed(request: HttpRequest, object_id: str) -> Session:
     if not admin.site.get_model_admin(Session).has_view_permission(request):
         raise PermissionDenied
-    return get_object_or_404(Session.objects.select_related("stream", "workspace"), pk=unquote(object_id))
+    # Our links have the id as it is. Django's own, such as the audit log's, escape its underscore.
+    sessions = Session.objects.select_related("stream", "workspace")
+    return get_object_or_404(sessions, pk__in=[object_id, unquote(object_id)])
 
 
 def _number(request: HttpRequest, name: str) -> int | None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.utils import unquote
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
@@ -20,11 +19,11 @@ from sessions_app.console.admin.base import ConsoleAdmin
 from sessions_app.console.admin.session_actions import ACTIONS
 from sessions_app.console.permissions import may_read
 from sessions_app.console.readers import readers
-from sessions_app.console.templatetags.console import ago, amount, badge, clipped, dollars, session_url
+from sessions_app.console.templatetags.console import ago, amount, badge, clipped, dollars, link, session_url
 from sessions_app.models import Session
 from sessions_app.search.finding import matching
 
-NAMES_SHOWN = 3
+NAMES_SHOWN = 2
 
 
 @admin.register(Session)
@@ -33,6 +32,7 @@ class SessionAdmin(ConsoleAdmin):
         *("session", "activity", "flagged", "archived", "status", "label_list", "unread_by"),
         *("workspace", "tokens", "cost", "last_message"),
     )
+    list_display_links = None
     list_filter = (
         *(filters.ActivityFilter, "is_flagged", "is_archived", filters.StatusFilter, filters.LabelFilter),
         *(filters.UnreadFilter, filters.WorkspaceFilter, filters.SharedFilter),
@@ -42,6 +42,7 @@ class SessionAdmin(ConsoleAdmin):
     ordering = ("-last_message_at",)
     search_fields = ("name",)
     actions = ACTIONS
+    grantable = ("view", "change", "delete")
 
     def get_urls(self) -> list[URLPattern]:
         view, name = self.admin_site.admin_view, "sessions_app_session"
@@ -53,9 +54,6 @@ class SessionAdmin(ConsoleAdmin):
             *super().get_urls(),
         ]
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
     def has_read_permission(self, request: HttpRequest) -> bool:
         return may_read(request)
 
@@ -64,7 +62,7 @@ class SessionAdmin(ConsoleAdmin):
 
     def delete_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         """Django's own deletion knows nothing of the log. The session's page has ours."""
-        return HttpResponseRedirect(session_url(unquote(object_id)))
+        return HttpResponseRedirect(session_url(object_id))
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         return {name: one for name, one in super().get_actions(request).items() if name != "delete_selected"}
@@ -102,7 +100,9 @@ class SessionAdmin(ConsoleAdmin):
         return changelist
 
     def session(self, session: Any) -> SafeString:
-        return format_html("{} <small>{}</small>", session.title, session.created_by)
+        return format_html(
+            "{} <small>{}</small>", link(session_url(session.pk), session.title), session.created_by
+        )
 
     @admin.display(ordering="-is_processing")
     def activity(self, session: Session) -> SafeString | None:
@@ -125,9 +125,11 @@ class SessionAdmin(ConsoleAdmin):
         labels = [(badge(label),) for label in session.labels.split("\n") if label]
         return format_html_join(" ", "{}", labels) or None
 
-    def unread_by(self, session: Any) -> str | None:
-        shown, hidden = session.unread_by[:NAMES_SHOWN], len(session.unread_by) - NAMES_SHOWN
-        return ", ".join(shown) + (f" +{hidden}" if hidden > 0 else "") or None
+    def unread_by(self, session: Any) -> SafeString | None:
+        if not (names := ", ".join(session.unread_by)):
+            return None
+        shown = names if len(session.unread_by) <= NAMES_SHOWN else f"{len(session.unread_by)} members"
+        return format_html('<span title="{}">{}</span>', names, shown)
 
     @admin.display(ordering="-total_tokens")
     def tokens(self, session: Session) -> str | None:

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 from django import template
-from django.contrib.admin.utils import quote
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -62,7 +61,7 @@ def clipped(text: str | None, chars: int) -> str:
 
 @register.simple_tag
 def session_url(session_id: str, position: int | None = None) -> str:
-    url = reverse("admin:sessions_app_session_change", args=[quote(session_id)])
+    url = reverse("admin:sessions_app_session_change", args=[session_id])
     return f"{url}?at={position}#at-{position}" if position else url
 
 
