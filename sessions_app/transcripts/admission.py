@@ -20,6 +20,7 @@ from sessions_app import vocabulary
 from sessions_app.access import Grant
 from sessions_app.rules.metadata import distinct
 from sessions_app.rules.titles import one_line
+from sessions_app.rules.tools import UNKNOWN_TOOL
 from sessions_app.transcripts.staging import safe_id
 
 _MAX_COUNT = 2**53 - 1
@@ -43,6 +44,7 @@ def checked(message: Message) -> Message:
         is_queued=is_waiting,
         is_held=is_waiting,
         is_steer=message.is_steer and not is_waiting,
+        tool_name=(message.tool_name or UNKNOWN_TOOL) if message.role == "tool" else None,
         position=None,
         attachments=[],
         blob=None,

@@ -1,4 +1,4 @@
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 from django.http import StreamingHttpResponse
 from msgspec import Meta
@@ -40,7 +40,7 @@ class Imports(ApiView):
     def post(self, request: Request) -> Response:
         """Imports transcripts of any known format. What cannot be used is reported, and is no error."""
         self.caller.require(Need.WRITE)
-        files = request.FILES.getlist("files")
+        files: list[Any] = request.FILES.getlist("files")
         if sum(file.size for file in files) > MAX_FRAME_BYTES:
             raise Refusal(TOO_LARGE.code, TOO_LARGE.message)
         fields = {

@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from events_app.types.base import Wire
+from events_app.types.limits import MIB
 from events_app.types.refusals import RETRYABLE, Refusal
 from sessions_app.access import Grant, Need
 from sessions_app.store.reading import load_state
-from sessions_app.transcripts import storing
+from sessions_app.transcripts import records, storing
 from sessions_app.transcripts.formats import anthropic, claude, craft, events, pi
 from sessions_app.transcripts.matching import Matcher
 from sessions_app.transcripts.reading import Reader, Skipped
@@ -140,8 +141,21 @@ def _importer_of(source: Source) -> Importer:
     for importer in IMPORTERS:
         if importer.recognises(source):
             return importer
+    formats = "Claude Code, Pi, Craft Agents, Anthropic Messages or this server"
     raise Refusal(
-        "unsupported_media_type",
-        "This is no transcript that can be imported, or its first line is damaged. The formats are: "
-        "Claude Code, Pi, Craft Agents, Anthropic Messages, and this server's events.",
+        "unsupported_media_type", f"This is no transcript of {formats}.{_first_line_problem(source)}"
     )
+
+
+def _first_line_problem(source: Source) -> str:
+    with source.open() as stream:
+        first = next(records.lines(stream, MIB), None)
+    if first is None or first.data is None or first.data.strip() in (b"{", b"["):
+        return ""
+    if b"\r" in first.data.strip():
+        return " Its lines end with CR alone. Save it with LF or CRLF."
+    try:
+        first.parsed()
+    except Refusal as refusal:
+        return f" Line {first.line}: {refusal.message}"
+    return ""

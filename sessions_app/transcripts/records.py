@@ -5,13 +5,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
+
+import msgspec
 
 from events_app.types.base import JsonObject
 from events_app.types.codec import parse_json
 from events_app.types.limits import MIB
 from events_app.types.refusals import Refusal
 from sessions_app.transcripts.sources import MAX_RECORD_BYTES, Source
+
+T = TypeVar("T")
 
 _HEAD_LINES = 200
 _TOO_LONG = f"A line or message may have {MAX_RECORD_BYTES // MIB} MiB at most."
@@ -31,6 +35,14 @@ class Record(NamedTuple):
         if not isinstance(value, dict):
             raise Refusal("invalid_params", "This is not a JSON object.")
         return value
+
+
+def figures(value: object, kind: type[T]) -> T | None:
+    """Token counts, if they make sense. Some providers report none that do, and that must cost no message."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def lines(stream: IO[bytes], limit: int = MAX_RECORD_BYTES) -> Iterator[Record]:

@@ -51,7 +51,10 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect("")) as scratch:
         for setting in ("page_size=16384", "cache_size=-32000", "journal_mode=OFF", "secure_delete=OFF"):
             scratch.execute(f"PRAGMA {setting}")
-        yield scratch
+        try:
+            yield scratch
+        except sqlite3.OperationalError as error:
+            raise Refusal("unavailable", f"The import's temporary file cannot be written: {error}.") from None
 
 
 class Staging:

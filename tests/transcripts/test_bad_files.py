@@ -67,6 +67,8 @@ def test_bad_lines_are_reported_by_number_and_good_ones_load(importer):
         (b'{"name": "a package"}', "no transcript"),
         (b"\x00\x01\x02", "no transcript"),
         (samples.jsonl(samples.pi()).decode().encode("utf-16"), "UTF-16"),
+        (samples.jsonl(samples.pi()).replace(b"\n", b"\r"), "CR alone"),
+        (samples.jsonl(samples.pi())[1:], "Line 1: This is not valid JSON"),
         (samples.jsonl(samples.pi()[:1]), "no message"),
         (b'{"type":"craft_sessions_export","version":2,"new":true}\n', "format version 2"),
     ],

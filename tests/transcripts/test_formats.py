@@ -149,6 +149,14 @@ def test_pi_marks_what_was_cut_short(importer):
     )
 
 
+def test_usage_that_makes_no_sense_costs_no_message(importer):
+    claude, pi = samples.claude(), samples.pi()
+    claude[-1]["message"]["usage"] = {"input_tokens": None}
+    pi[-1]["message"]["usage"] = {"input": "n/a"}
+    for file in claude, pi, samples.craft(tokenUsage={"costUsd": "nan"}):
+        assert importer.one(file).outline() == OUTLINE
+
+
 def test_an_old_pi_file_is_the_same_once_pi_has_given_it_ids(importer):
     header, *entries = samples.pi()
     importer.one([header, *({key: one[key] for key in one.keys() - {"id"}} for one in entries)])

@@ -45,7 +45,7 @@ class Said(Struct):
     id: Id | None = None
     model: str | None = None
     stop_reason: str | None = None
-    usage: Tokens | None = None
+    usage: Any = None
 
 
 class Line(Wire, frozen=True):
@@ -144,6 +144,8 @@ class _Transcript:
                 self._summaries[leaf] = summary
             case {"type": "cost-state", "totalCostUSD": _}:
                 self._cost = convert(record, Cost).usd
+            case {"uuid": _, "message": {"role": _}}:
+                raise Refusal("invalid_params", "The `type` of a message's line must be user or assistant.")
             case {"type": str()}:
                 pass
             case _:
@@ -208,8 +210,8 @@ class _Transcript:
             for block in content:
                 if block.name in ("Task", "Agent") and block.id and block.input:
                     self._calls_by_prompt[hash(str(block.input.get("prompt")))].append(block.id)
-            if said.usage:
-                self._count(spot, said.usage)
+            if tokens := records.figures(said.usage, Tokens):
+                self._count(spot, tokens)
 
     def _take_user(self, spot: Spot, line: Line, content: list[Block]) -> None:
         match line.tool_use_result, content:

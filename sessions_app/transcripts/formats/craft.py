@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
+from msgspec import Meta
 from msgspec.structs import replace
 
 from events_app.types.base import Count, Id, JsonObject, Name, Wire
@@ -27,6 +28,7 @@ NAME = "craft"
 # Craft lists a session only if its header fits into this.
 _HEADER_BYTES = 8_192
 _PREVIEW_UNITS = 150
+_TYPES = ("user", "assistant", "tool", "error", "status", "info", "warning", "plan", "auth-request")
 _FOLDER_TOKEN = "{{SESSION_PATH}}"
 _NOT_IN_PREVIEW = re.compile(
     r"<edit_request>.*?</edit_request>|<[^<>]*>|\[(?:skill|source|file|folder):[^\[\]]*\]", re.DOTALL
@@ -40,7 +42,7 @@ class Tokens(Wire, frozen=True):
     output_tokens: Count = 0
     total_tokens: Count = 0
     context_tokens: Count = 0
-    cost_usd: float = 0
+    cost_usd: Annotated[float, Meta(ge=0, le=1e9)] = 0
     cache_read_tokens: Count | None = None
     cache_creation_tokens: Count | None = None
     context_window: Count | None = None
@@ -59,7 +61,7 @@ class Header(Wire, frozen=True):
     working_directory: str | None = None
     model: str | None = None
     thinking_level: str | None = None
-    token_usage: Tokens = Tokens()
+    token_usage: Any = None
 
 
 class File(Wire, frozen=True):
@@ -90,7 +92,9 @@ def read(source: Source, reader: Reader, staging: Staging) -> None:
         working_directory=header.working_directory,
         model=header.model,
         thinking_level=header.thinking_level if header.thinking_level in get_args(ThinkingLevel) else None,
-        token_usage=TokenUsage(**msgspec.structs.asdict(header.token_usage)),
+        token_usage=TokenUsage(
+            **msgspec.structs.asdict(records.figures(header.token_usage, Tokens) or Tokens())
+        ),
     )
     reader.feed(source, _Transcript(source, staging, first).take)
 
@@ -118,7 +122,8 @@ class _Transcript:
             raise Refusal("not_found", f"The message is kept, but its attachment {missing[0]} is missing.")
 
     def _attachments(self, named: list[File]) -> tuple[list[Upload], list[str]]:
-        found, missing = [], []
+        found: list[Upload] = []
+        missing = []
         room = MAX_ATTACHMENT_BYTES
         for file in named:
             folder, _, name = file.stored_path.rpartition("/")
@@ -136,8 +141,8 @@ def _without_nulls(record: JsonObject) -> JsonObject:
 
 
 def _as_ours(record: JsonObject) -> JsonObject:
-    if "type" not in record:
-        raise Refusal("invalid_params", "The line has no `type`.")
+    if record.get("type") not in _TYPES:
+        raise Refusal("invalid_params", f"The line's `type` must be one of: {', '.join(_TYPES)}.")
     ours = {"content": "", "timestamp": 0, **record, "role": record["type"], "attachments": []}
     match record:
         case {"type": "warning"}:

@@ -19,6 +19,9 @@ from sessions_app.transcripts.staging import Staging
 
 NAME = "pi"
 
+# What Pi and its extensions tell the model.
+_NOT_SHOWN = ("system", "custom", "hookMessage")
+
 
 class Header(Wire, frozen=True):
     id: Id
@@ -27,7 +30,7 @@ class Header(Wire, frozen=True):
 
 
 class Cost(Wire, frozen=True):
-    total: Annotated[float, Meta(ge=0, le=1e9)] = 0
+    total: Annotated[float, Meta(ge=0, le=1e9)] | None = None
 
 
 class Tokens(Wire, frozen=True):
@@ -43,7 +46,7 @@ class Said(Wire, frozen=True):
     content: Content = None
     stop_reason: str | None = None
     error_message: str | None = None
-    usage: Tokens | None = None
+    usage: Any = None
     tool_call_id: Id | None = None
     is_error: bool = False
     command: str = ""
@@ -89,6 +92,8 @@ class _Transcript:
                 self._take_message(self._spot(entry), entry, said)
             case Entry(type="message"):
                 raise Refusal("invalid_params", "The line has no `message`.")
+            case Entry(message=Said()):
+                raise Refusal("invalid_params", "The line has a `message`, but another `type`.")
             case Entry(type="compaction"):
                 self._dialogue.compaction(self._spot(entry))
             case Entry(type="branch_summary", summary=str(summary)):
@@ -117,6 +122,8 @@ class _Transcript:
                 raise Refusal("invalid_params", "A tool result lacks its `toolCallId`.")
             case Said(role="bashExecution"):
                 self._dialogue.notice(spot, "info", f"! {said.command}\n{said.output}".rstrip())
+            case Said(role=role) if role not in _NOT_SHOWN:
+                raise Refusal("invalid_params", f"The role {role[:50]!r} is unknown.")
 
     def _take_response(self, spot: Spot, entry: Entry, said: Said) -> None:
         blocks.add_response(
@@ -133,6 +140,7 @@ class _Transcript:
             self._dialogue.interruption(end)
         elif said.stop_reason == "error":
             self._dialogue.notice(end, "error", said.error_message or "The model's response failed.")
-        if (tokens := said.usage) and (context := tokens.input + tokens.cache_read + tokens.cache_write):
+        tokens = records.figures(said.usage, Tokens)
+        if tokens and (context := tokens.input + tokens.cache_read + tokens.cache_write):
             usage = Usage(context, tokens.output, tokens.cache_read, tokens.cache_write, tokens.cost.total)
             self.usage = with_turn(self.usage, usage, keeps_context=False)
