@@ -5,7 +5,7 @@ from sessions_app.dashboard import api, views
 urlpatterns = [
     path("", views.dashboard, name="dashboard"),
     path("sessions/<str:session_id>/", views.dashboard, name="dashboard-session"),
-    path("share/<str:share_id>/", views.share, name="share"),
+    path("share/<slug:share_id>/", views.share, name="share"),
     path("api/sessions/<str:session_id>/open-calls/", api.OpenCalls.as_view()),
     path("api/missing-backends/", api.MissingBackends.as_view()),
 ]
