@@ -46,7 +46,8 @@ def test_login_dashboard_socket_downloads_sharing_and_admin(site, open_page):
     page.get_by_role("link", name="Proxied").click()
     say(page, "Hello")
     assert next_prompt(session) == "Hello"
-    session.publish(start("call", command="cat big"), result("call", "x" * 100_000), delta("Streaming through"))
+    session.publish(start("call", command="cat big"), result("call", "x" * 100_000))
+    session.publish(delta("Streaming through"))
     expect(page.get_by_role("log")).to_contain_text("Streaming through")
     session.publish(text("Done"), COMPLETE)
     page.get_by_role("button", name="cat big").click()
