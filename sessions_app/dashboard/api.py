@@ -27,9 +27,10 @@ class OpenCalls(ApiView):
         self.grant(session_id)
         with sql.consistent_read():
             state = load_state(session_id)
-            asking = [ask.message_id for ask in state.requests.values() if ask.message_id in state.calls]
-            tasks = [message_id for message_id, call in state.calls.items() if call.task_id]
-            wanted = filter(None, dict.fromkeys([*asking, *tasks[:MAX_LIST_ITEMS]]))
+            asked = {(ask.turn_id, ask.tool_use_id) for ask in state.requests.values()}
+            asking = [key for key, call in state.calls.items() if (call.turn_id, call.tool_use_id) in asked]
+            tasks = [key for key, call in state.calls.items() if call.task_id]
+            wanted = dict.fromkeys([*asking, *tasks[:MAX_LIST_ITEMS]])
             return Response(Page(list(map(StoredRecords(session_id).message, wanted)), None))
 
 

@@ -140,7 +140,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=10_000)
     parser.add_argument("--sessions", type=int, default=5_000)
-    parser.add_argument("--answer-kb", type=int, default=50, help="the answer's length before streaming")
+    parser.add_argument("--answer-kb", type=int, default=100, help="the answer's length before streaming")
     parser.add_argument("--seconds", type=int, default=5, help="how long to stream each answer")
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all")
     parser.add_argument("--runs", type=int, default=7)

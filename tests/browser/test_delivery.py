@@ -57,11 +57,14 @@ def test_a_stalled_socket_is_noticed_and_every_event_comes_once(open_page, user,
     expect(page.get_by_role("navigation")).to_contain_text("Not live")
 
     relay.resume()
-    page.get_by_role("button", name="2,000 steps").click()
-    expect(page.get_by_role("status")).to_be_empty()
-    expect(answer(page)).to_have_count(2002)
     lines = [f"Line {number}" for number in range(2000)]
-    assert answer(page).all_text_contents() == ["1 2 3", *lines, "4 5 6"]
+    expect(answer(page)).to_have_text(["1 2 3", *lines[-10:], "4 5 6"])
+    expect(page.get_by_role("status")).to_be_empty()
+    page.get_by_role("button", name="2,000 steps").click()
+    expect(answer(page).nth(1)).to_have_text("Line 0")
+    unfolded = answer(page).all_text_contents()[1:]
+    assert 20 < len(unfolded) < 200
+    assert unfolded == lines[: len(unfolded)]
 
 
 def test_a_stream_stays_unbroken_through_reload_a_second_device_and_stop(open_page, user, session):

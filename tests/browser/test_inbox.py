@@ -203,3 +203,15 @@ def test_a_phone_shows_one_pane_and_remembers_language_and_theme(open_page, user
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
     button(page, "视图与设置").click()
     assert_accessible(page)
+
+
+def test_signing_out_leaves_no_draft_and_sends_other_tabs_to_the_login(page, problems):
+    problems.allow("40[13]|WebSocket connection")
+    other = page.context.new_page()
+    other.goto(page.url)
+    composer(other).wait_for()
+    composer(page).fill("Private")
+    choose(page, "Account", "Sign out")
+    for tab in (page, other):
+        expect(tab).to_have_url(re.compile("/login/"))
+    assert "Private" not in page.evaluate("JSON.stringify(localStorage)")

@@ -101,13 +101,9 @@ export function Transcript({ live, state, controls, target, sentCount, children 
       const path = pathTo(roots, (message) => message.position === position).map(({ message }) => message);
       const top = path[0];
       if (!top?.position) return;
-      const around = buildRows(roots, undefined, { opened, kept: new Set([top.id]) });
-      const index = around.findIndex(({ key }) => key === top.id);
-      setKept(new Set([top.id]));
-      setSpan({
-        first: around[index - 5]?.position ?? 0,
-        last: around[index + ROWS_AT_ONCE]?.position ?? Infinity,
-      });
+      const found = new Set([top.id]);
+      setKept(found);
+      setSpan(spanAround(buildRows(roots, undefined, { opened, kept: found }), top.id));
       setRevealed(path.map(({ id }) => id));
     });
   }, [target]);
@@ -127,9 +123,13 @@ export function Transcript({ live, state, controls, target, sentCount, children 
   };
   const showLater = () =>
     setSpan((current) => current && { ...current, last: rows[end + ROWS_AT_ONCE]?.position ?? Infinity });
-  const toggle = (id: string) => {
-    setOpened(new Set(toggled(opened, id)));
+  const toggle = (id: string, headKey: string) => {
+    const folding = { opened: new Set(toggled(opened, id)), kept: NOTHING };
+    setOpened(folding.opened);
     setKept(NOTHING);
+    // A turn may have thousands of steps. They page in like any other rows.
+    const all = buildRows(tree, session.turnId, folding);
+    if (all.length - rows.length > 2 * ROWS_AT_ONCE) setSpan(spanAround(all, headKey));
   };
 
   const context = useMemo(() => ({ live, controls, revealed }), [live, controls, revealed]);
@@ -153,7 +153,7 @@ export function Transcript({ live, state, controls, target, sentCount, children 
               entry ? (
                 <EntryView key={key} entry={entry} />
               ) : (
-                <FoldHead key={key} fold={fold} onToggle={toggle} />
+                <FoldHead key={key} fold={fold} onToggle={(id) => toggle(id, key)} />
               ),
             )}
             {showsEnd ? children : <LoadMore label={t("Load later")} load={showLater} within=".viewport" />}
@@ -167,6 +167,14 @@ export function Transcript({ live, state, controls, target, sentCount, children 
       </div>
     </Context.Provider>
   );
+}
+
+function spanAround(rows: Row[], rowKey: string): Span {
+  const index = rows.findIndex(({ key }) => key === rowKey);
+  return {
+    first: rows[index - ROWS_AT_ONCE]?.position ?? 0,
+    last: rows[index + ROWS_AT_ONCE]?.position ?? Infinity,
+  };
 }
 
 /** The index of the first row at or after a position. */
