@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
@@ -16,11 +17,14 @@ from events_app.delivery.hub import hub
 from events_app.delivery.kinds import DESKTOP
 from events_app.delivery.outlets import Mailbox, Outlet
 from events_app.delivery.subscriptions import Source, Subscription
+from events_app.types.agent_events import AgentEvent
 from events_app.types.calls import Subscribe
 from events_app.types.codec import convert
+from events_app.types.commands import Command
 from sessions_app.repair.verifying import verify
 from sessions_app.store import reading
 from tests.rules.machine import SessionMachine
+from tests.support.memory import tags
 from tests.support.sockets import TIMEOUT
 from tests.support.stored import StoredSession
 
@@ -114,13 +118,27 @@ class InProcess(SessionMachine):
         assert verify(self.session.id) == []
 
 
-def test_in_one_process(database, monkeypatch):
+@pytest.fixture
+def loop(database, monkeypatch):
     monkeypatch.setattr("events_app.delivery.hub.POLL_SECONDS", 0.02)
     with asyncio.Runner() as runner:
-        loop = runner.get_loop()
-        polling = loop.create_task(hub.poll_forever())
-        run(lambda: InProcess(loop), examples=10, steps=40)
+        polling = runner.get_loop().create_task(hub.poll_forever())
+        yield runner.get_loop()
         assert not polling.done()
+
+
+def test_in_one_process(loop):
+    run(lambda: InProcess(loop), examples=5, steps=40)
+
+
+def test_until_it_has_given_every_event_and_command(loop):
+    """A short run may leave a rare one out."""
+    machine = InProcess(loop)
+    machine.open(random.Random(0))
+    while machine.given != {*tags(AgentEvent), *tags(Command)}:
+        machine.lose_an_ack()
+        machine.live_view_reload_and_rebuild_agree()
+    machine.teardown()
 
 
 class Served(SessionMachine):

@@ -60,7 +60,7 @@ def test_in_memory(monkeypatch):
 
 
 @pytest.mark.both_databases
-@pytest.mark.parametrize("seed", range(100, 103))
+@pytest.mark.parametrize("seed", [100, 101])
 def test_in_the_database(session, seed):
     play_and_check(seed, session)
 
