@@ -80,6 +80,7 @@ def long_session(events):
 
 
 def measure(what, folder, *arguments):
+    """The peak is an upper bound: a child starts out with this process's."""
     started = time.perf_counter()
     environment = cleared_environment(folder / "home", CRAFT_DATA_DIR=str(folder))
     process = subprocess.Popen([*craft_command(), *arguments], env=environment, stdout=subprocess.DEVNULL)
