@@ -19,7 +19,9 @@ _TELLING = (
 
 def with_small_bodies(rows: QuerySet[Any]) -> QuerySet[Any]:
     """Adds `small_body`, so that a page of rows never loads a huge one."""
-    return rows.defer("body").annotate(small_body=Case(When(size__lte=_MAX_READ_BYTES, then="body")))
+    small_body = Case(When(size__lte=_MAX_READ_BYTES, then="body"))
+    light: QuerySet[Any] = rows.defer("body").annotate(small_body=small_body)
+    return light
 
 
 def gist(small_body: str | None) -> str:

@@ -1,6 +1,7 @@
 """Prometheus metrics. No label holds a user's or a session's name."""
 
 import asyncio
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -10,14 +11,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.exposition import CONTENT_TYPE_LATEST
+from prometheus_client.registry import Collector
 
 from events_app import log, sql
-from events_app.database import in_thread
+from events_app.database import OUTAGES
 from events_app.delivery.hub import hub
-from events_app.types.refusals import Refusal
 from events_app.writer import batch_written
 from sessions_app.console import activity
 from sessions_app.console.storage import storage
@@ -27,6 +28,7 @@ from sessions_app.webhooks.models import Webhook
 LOOP_SAMPLE_SECONDS = 0.25
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
+_server_loop: asyncio.AbstractEventLoop | None = None
 _registry = CollectorRegistry()
 ProcessCollector(registry=_registry)
 _append_seconds = Histogram(
@@ -49,11 +51,16 @@ _loop_lag_seconds = Histogram(
 )
 
 
-class _Reading:
-    """Gauges that were read for one scrape."""
+class _Scrape(Collector):
+    def __init__(self, shared: list[Gauge], own: list[Metric]) -> None:
+        # Workers share a port. Without the label, one's counters would look like a reset of another's.
+        pid = {"pid": str(os.getpid())}
+        for metric in own:
+            metric.samples = [sample._replace(labels=sample.labels | pid) for sample in metric.samples]
+        self._metrics = [*shared, *own]
 
-    def __init__(self, gauges: list[Gauge]) -> None:
-        self.collect = lambda: gauges
+    def collect(self) -> list[Metric]:
+        return self._metrics
 
 
 def _observe_batch(size: int, seconds: float, waited: float, **_: Any) -> None:
@@ -63,6 +70,8 @@ def _observe_batch(size: int, seconds: float, waited: float, **_: Any) -> None:
 
 
 async def measure_forever() -> None:
+    global _server_loop
+    _server_loop = asyncio.get_running_loop()
     batch_written.connect(_observe_batch)
     while True:
         due = time.monotonic() + LOOP_SAMPLE_SECONDS
@@ -72,7 +81,7 @@ async def measure_forever() -> None:
 
 @require_safe
 @never_cache
-async def metrics(request: HttpRequest) -> HttpResponse:
+def metrics(request: HttpRequest) -> HttpResponse:
     if not settings.CRAFT_METRICS_TOKEN:
         raise Http404
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -81,12 +90,15 @@ async def metrics(request: HttpRequest) -> HttpResponse:
             "Send CRAFT_METRICS_TOKEN.\n", "text/plain", 401, headers={"WWW-Authenticate": "Bearer"}
         )
     try:
-        heads, stored = await in_thread(lambda ids: (_heads(ids), list(_stored())), list(hub.feeds))
-    except Refusal:
+        heads, stored = _heads(list(hub.feeds)), list(_stored())
+    except OUTAGES:
         heads, stored = {}, []
+    delivery = (
+        asyncio.run_coroutine_threadsafe(_delivery(heads), _server_loop).result() if _server_loop else []
+    )
     is_up = Gauge("craft_database_up", "Whether the database answered this scrape.", bool(stored))
-    reading: Any = _Reading([is_up, *stored, *_delivery(heads)])
-    return HttpResponse(generate_latest(_registry) + generate_latest(reading), CONTENT_TYPE_LATEST)
+    scrape = _Scrape([is_up, *stored], [*_registry.collect(), *delivery])
+    return HttpResponse(generate_latest(scrape), CONTENT_TYPE_LATEST)
 
 
 def _heads(session_ids: list[str]) -> dict[str, int]:
@@ -94,18 +106,15 @@ def _heads(session_ids: list[str]) -> dict[str, int]:
     return dict(sql.fetch(f"SELECT id, head_seq FROM {log.STREAMS} WHERE id IN {listing}", param))
 
 
-def _delivery(heads: dict[str, int]) -> Iterator[Gauge]:
-    """On the event loop, which owns the feeds."""
+async def _delivery(heads: dict[str, int]) -> list[Gauge]:
+    """On the server's event loop, which owns the feeds."""
     feeds = hub.feeds.values()
     live = sum(feed.live for feed in feeds)
     subscribers = Gauge("craft_subscribers", "Subscriptions to sessions in this process.", labels=["state"])
     subscribers.add_metric(["live"], live)
     subscribers.add_metric(["catching_up"], sum(len(feed.subscribers) for feed in feeds) - live)
-    yield subscribers
-    lags = [heads.get(feed.stream_id, 0) - feed.slowest_seq for feed in feeds]
-    yield Gauge(
-        "craft_subscriber_lag_events", "How far the slowest subscriber trails its log.", max([0, *lags])
-    )
+    lag = max([0, *(heads.get(feed.stream_id, 0) - feed.slowest_seq for feed in feeds)])
+    return [subscribers, Gauge("craft_subscriber_lag_events", "How far the slowest subscriber trails.", lag)]
 
 
 def _stored() -> Iterator[Gauge]:

@@ -19,10 +19,10 @@ def readers(sessions: Collection[Session]) -> dict[str, list[Reader]]:
     """The active members of each session's workspace, by the session's id."""
     members = defaultdict(list)
     active = Member.objects.filter(workspace__in={one.workspace_id for one in sessions}, user__is_active=True)
-    for workspace_id, *member in active.order_by("user__username").values_list(
+    for workspace_id, user_id, name, role in active.order_by("user__username").values_list(
         "workspace_id", "user_id", "user__username", "role"
     ):
-        members[workspace_id].append(member)
+        members[workspace_id].append((user_id, name, role))
     marks = {
         (session_id, user_id): (seq, updated_at)
         for session_id, user_id, seq, updated_at in ReadMark.objects.filter(

@@ -79,7 +79,7 @@ def measure(server, team, session_id):
         missed.extend([path] * (median > budget))
         name = path.replace(session_id, "ID").replace(team.workspace_id, "ID")
         name = name.replace(team.users[1].username, "NAME")
-        return f"`{name}`", figure(median), figure(times[0]), str(len(lists.queries(client, path)))
+        return f"`{name}`", figure(median), figure(times[0]), str(lists.queries(client, path))
 
     with httpx.Client(base_url=server.url, cookies=cookies, timeout=60, trust_env=False) as http:
         for title, budget, paths in groups:

@@ -1,6 +1,7 @@
 """Every list of the admin and of the REST API, and what one costs in queries."""
 
 import secrets
+from unittest.mock import patch
 
 from django.contrib import admin
 from django.db import connection
@@ -8,6 +9,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from events_app import sql
 from sessions_app.accounts.users import add_user
 from tests.console.signed_in import SESSIONS
 
@@ -57,6 +59,7 @@ def superuser_client(account=None):
 
 
 def queries(client, path):
-    with CaptureQueriesContext(connection) as captured:
+    """How many statements a request makes, by the ORM or straight on the driver."""
+    with CaptureQueriesContext(connection) as by_orm, patch.object(sql, "_run", wraps=sql._run) as direct:
         assert client.get(path).status_code == 200, path
-    return captured.captured_queries
+    return len(by_orm) + direct.call_count

@@ -141,7 +141,7 @@ def test_the_number_of_queries_does_not_grow_with_the_data(database):
         paths = [*lists.admin_lists(team, session_id), *lists.rest_lists(team, session_id)]
         paths += ["/api/sessions/?q=redis", f"{SESSIONS}?q=redis"]
         client = lists.superuser_client(team.users[0])
-        return [(path.replace(session_id, "ID"), len(lists.queries(client, path))) for path in paths]
+        return [(path.replace(session_id, "ID"), lists.queries(client, path)) for path in paths]
 
     few = counts(team := seeding.make_team(3), originals=4, copies=1, events=20)
     seeding.grow(team, 9)

@@ -13,6 +13,7 @@ from tests.browser.support import COMPLETE, approval, text
 from tests.console.signed_in import SignedIn
 from tests.support.programs import wait_until
 from tests.support.server import User
+from tests.support.stores import Postgres
 
 TOKEN = "5f1c0a9be27d4836"
 
@@ -28,7 +29,9 @@ def scrape(server, token=TOKEN):
 def samples(server):
     families = text_string_to_metric_families(scrape(server).raise_for_status().text)
     return {
-        " ".join([sample.name, *sample.labels.values()]): sample.value
+        " ".join(
+            [sample.name, *(value for label, value in sample.labels.items() if label != "pid")]
+        ): sample.value
         for family in families
         for sample in family.samples
     }
@@ -44,6 +47,7 @@ def test_metrics_and_the_overview_count_what_happened(make_server):
     user = owner_of(server)
     for wrong in (TOKEN[:-1], user.token):
         assert scrape(server, wrong).status_code == 401
+    assert f'craft_batch_size_count{{pid="{server.process.pid}"}}' in scrape(server).text
     operator = SignedIn(user)
     assert "Nothing is stuck" in operator.reads("/admin/")
 
@@ -84,6 +88,16 @@ def test_metrics_and_the_overview_count_what_happened(make_server):
     assert f"Events {events} " in overview
 
     sees_a_subscriber_fall_behind(server, user, billed)
+
+
+@pytest.mark.postgres_only
+def test_a_scrape_is_answered_while_the_database_is_away(make_server):
+    with closing(Postgres()) as postgres:
+        server = make_server(CRAFT_METRICS_TOKEN=TOKEN, DATABASE_URL=postgres.new_database()).start()
+        postgres.stop()
+        found = samples(server)
+    assert (found["craft_database_up"], found["craft_subscribers live"]) == (0, 0)
+    assert "craft_open_turns" not in found
 
 
 def sees_a_subscriber_fall_behind(server, user, session):

@@ -38,7 +38,7 @@ def command_as(user: User, session: Session, command: Command) -> None:
 def audit(request: HttpRequest, sessions: list[Session], what: str, flag: int = CHANGE) -> None:
     """The record names a session by its id, so that it holds nothing that a redaction would have to find."""
     if sessions:
-        LogEntry.objects.log_actions(operator(request).pk, sessions, flag, what)  # type: ignore[arg-type]
+        LogEntry.objects.log_actions(operator(request).pk, sessions, flag, what)
 
 
 def _selected(queryset: QuerySet[Session]) -> list[Session]:

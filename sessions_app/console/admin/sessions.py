@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -67,9 +67,9 @@ class SessionAdmin(ConsoleAdmin):
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         return {name: one for name, one in super().get_actions(request).items() if name != "delete_selected"}
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Session]) -> HttpResponseBase | None:  # type: ignore[override]
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse | None:
         """An action that was chosen on a session's page leads back there."""
-        response = super().response_action(request, queryset)
+        response = super().response_action(request, *args, **kwargs)
         back = request.POST.get("back")
         if back and isinstance(response, HttpResponseRedirect) and Session.objects.filter(pk=back).exists():
             return HttpResponseRedirect(session_url(back))

@@ -37,7 +37,9 @@ class WorkspaceAdmin(ConsoleAdmin):
         return Workspace.objects.annotate(member_total=_count(Member), session_total=_count(Session))
 
     def get_form(self, request: HttpRequest, obj: Workspace | None = None, *args: Any, **kwargs: Any) -> Any:
-        return super().get_form(request, obj, *args, **kwargs | ({} if obj else {"form": NewWorkspaceForm}))
+        if obj is None:
+            kwargs["form"] = NewWorkspaceForm
+        return super().get_form(request, obj, *args, **kwargs)
 
     def get_fields(self, request: HttpRequest, obj: Workspace | None = None) -> tuple[str, ...]:
         return ("name", *self.get_readonly_fields(request, obj)) if obj else ("name", "owner")
@@ -123,7 +125,7 @@ class MemberAdmin(ConsoleAdmin):
         for member in queryset:
             self.delete_model(request, member)
 
-    def response_action(self, request: HttpRequest, queryset: QuerySet[Member]) -> Any:
+    def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         """If one removal is refused, the others and their audit records are undone."""
         with transaction.atomic():
-            return super().response_action(request, queryset)
+            return super().response_action(request, *args, **kwargs)
