@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from django.db import connection
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -24,8 +23,6 @@ def download_zip(session_ids: list[str], format_name: str) -> StreamingHttpRespo
 
 
 def _attachment(chunks: Iterator[bytes], name: str, content_type: str) -> StreamingHttpResponse:
-    if not connection.in_atomic_block:
-        connection.close()  # Django would hold this thread's connection until the stream ends.
     headers = {
         "Content-Disposition": content_disposition_header(True, name) or "attachment",
         "Content-Security-Policy": "default-src 'none'; sandbox",

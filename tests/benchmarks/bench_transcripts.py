@@ -20,6 +20,7 @@ from tests.support.stores import Postgres
 from tests.transcripts.samples import ClaudeFile, jsonl, text, tool_result, tool_use
 
 MESSAGES_PER_TURN = 6
+FORMATS = ["events", "craft", "anthropic", "markdown"]
 
 
 def write_claude_file(path, is_enough, result_chars):
@@ -60,7 +61,7 @@ def measure(server, label, messages, arguments, output):
     return [label, *map(figure, [*numbers, usage.ru_maxrss * 1024 / 1e6])]
 
 
-def round_trips(server, label, source, messages):
+def round_trips(server, label, source, messages, formats):
     summary, users = server.folder / "summary", (f"{label}{number}" for number in count())
 
     def importing(what, path, user=None):
@@ -72,7 +73,7 @@ def round_trips(server, label, source, messages):
     session_id, _, added, *_ = summary.read_text().split()
     assert added == f"{messages:,}"
     yield importing("import it again", source, owner)
-    for name in ("events", "craft", "anthropic", "markdown"):
+    for name in formats:
         exported = server.folder / "exported"
         arguments = ["export", session_id, "--format", name]
         yield measure(server, f"{label}: export {name}", messages, arguments, exported)
@@ -122,6 +123,7 @@ def main():
     parser.add_argument("--database", choices=["sqlite", "postgres"], default="sqlite")
     parser.add_argument("--messages", type=int, default=60_000, help="of the transcript of short messages")
     parser.add_argument("--megabytes", type=int, default=500, help="of the large transcript")
+    parser.add_argument("--large-formats", nargs="+", choices=FORMATS, default=["events"])
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="craft-bench-")))
@@ -138,8 +140,8 @@ def main():
             large, lambda _, size: size >= options.megabytes * 1e6, [500, 20_000, 100_000]
         )
         rows = chain(
-            round_trips(new_server("short"), "Short", short, many),
-            round_trips(new_server("large"), "Large", large, fewer),
+            round_trips(new_server("short"), "Short", short, many, FORMATS),
+            round_trips(new_server("large"), "Large", large, fewer, options.large_formats),
         )
         table(["Command", "MB", "Messages", "Seconds", "CPU seconds", "Messages/s", "Peak memory, MB"], rows)
         header = ["A live session's appends", "Count", "Median, ms", "p99, ms", "Longest, ms"]

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import httpx
 import pytest
 
 from sessions_app.transcripts import downloads, exporting
@@ -117,3 +118,15 @@ def test_the_commands_bring_a_folder_in_and_everything_out(server, user, tmp_pat
 
     failed = server.craft("import", folder / "notes.txt", "--user", user.name, check=False)
     assert (failed.returncode, "no transcript" in failed.stdout) == (1, True)
+
+
+def test_a_download_that_fails_halfway_does_not_end_as_if_whole(own_server):
+    user = own_server.user()
+    file = samples.ClaudeFile()
+    for second in range(20):
+        file.assistant(second, f"r{second}", samples.text("x" * 1_000_000))
+    path = f"/api/sessions/{upload(user, [('a', file)]).json()['sessions'][0]['id']}/"
+    with user.http.stream("GET", f"{path}export/?format=markdown") as response:
+        user.http.delete(path).raise_for_status()
+        with pytest.raises((httpx.RemoteProtocolError, httpx.ReadError)):
+            response.read()

@@ -60,6 +60,12 @@ class Request(WebRequest):  # type: ignore[misc]
             self.backpressure.stopProducing()
         super().connectionLost(reason)
 
+    def handle_exception(self, error: BaseException) -> None:
+        if not self._response_started:
+            super().handle_exception(error)
+        elif self.is_open:
+            self.transport.abortConnection()  # Nothing else tells a client that its download is not whole.
+
     def finish(self) -> None:
         if self.backpressure:
             self.unregisterProducer()
