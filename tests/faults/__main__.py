@@ -1,15 +1,14 @@
 """The long run: `python -m tests.faults`."""
 
 import argparse
-import asyncio
 import gc
 import random
 import shutil
-import signal
 import sys
 import tempfile
 from functools import partial
 
+from tests.faults.cluster import run_to_end
 from tests.faults.nemesis import FAULTS
 from tests.faults.run import Run
 
@@ -21,7 +20,6 @@ def main():
     parser.add_argument("--faults", type=int, default=200, help="default: %(default)s")
     parser.add_argument("--events", type=int, default=1_000_000, help="at least; default: %(default)s")
     options = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cluster is taken down.
     gc.set_threshold(50_000)  # The histories are large, and hold no cycles.
 
     is_clean = True
@@ -29,7 +27,7 @@ def main():
         folder = tempfile.mkdtemp(prefix="craft-faults-")
         say = partial(print, file=sys.stderr)
         say(f"{database}, seed {options.seed}. Unless it passes, its logs stay in {folder}")
-        report = asyncio.run(Run(database, options.seed, options.faults, options.events, say).play(folder))
+        report = run_to_end(Run(database, options.seed, options.faults, options.events, say).play(folder))
         print(report, flush=True)
         if report.is_clean:
             shutil.rmtree(folder)

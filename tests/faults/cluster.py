@@ -172,6 +172,16 @@ class Cluster:
         }
 
 
+def run_to_end(work):
+    """As `asyncio.run`, but SIGTERM cancels the work as Ctrl-C does, so that its cluster is taken down."""
+
+    async def main():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+        return await work
+
+    return asyncio.run(main())
+
+
 def _entries(log):
     for line in log.splitlines():
         with suppress(ValueError):  # The greeting, or a line that a full disk has cut.

@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import random
 import re
-import signal
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ from craft.client import Unreachable
 from craft.client.rest import session_path
 from events_app.types import agent_events as agent
 from tests.faults import readers
-from tests.faults.cluster import Cluster
+from tests.faults.cluster import Cluster, run_to_end
 from tests.faults.nemesis import FAULTS
 
 VISITORS = 8
@@ -119,9 +118,8 @@ def main():
     parser.add_argument("--database", choices=list(FAULTS), default="sqlite", help="default: %(default)s")
     parser.add_argument("--minutes", type=float, default=10, help="default: %(default)s")
     options = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cluster is taken down.
     with tempfile.TemporaryDirectory(prefix="craft-soak-") as folder:
-        samples, tally, complaints = asyncio.run(soak(folder, options.database, options.minutes * 60))
+        samples, tally, complaints = run_to_end(soak(folder, options.database, options.minutes * 60))
 
     size = SAMPLES // STRETCHES
     stretches = [samples[first : first + size] for first in range(0, SAMPLES, size)]
