@@ -1,6 +1,6 @@
 // Tokens become elements directly. No HTML is ever parsed, so nothing in a text can run or load.
 import type { Env, Token } from "markdown-it";
-import { type ComponentChild, Fragment, h } from "preact";
+import { Component, type ComponentChild, Fragment, h } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { isInlineImage, safeUrl } from "../lib/browser";
 import { t } from "../lib/i18n";
@@ -69,12 +69,38 @@ function toElements(tokens: Token[], env: Env): ComponentChild[] {
   return elements;
 }
 
+interface ItemProps {
+  opening: Token;
+  inside: Token[];
+  env: Env;
+}
+
 /** Of a long list or table that grows, only the items that change are parsed and rendered again. */
-function Item({ opening, inside, env }: { opening: Token; inside: Token[]; env: Env }) {
-  const outline = inside
-    .map(({ type, hidden, info, attrs, content }) => `${type} ${hidden} ${info} ${attrs} ${content}`)
-    .join("\0");
-  return useMemo(() => <>{container(opening, toElements(inside, env))}</>, [outline, env.references]);
+class Item extends Component<ItemProps> {
+  override shouldComponentUpdate({ inside, env }: ItemProps): boolean {
+    const before = this.props.inside;
+    return (
+      env.references !== this.props.env.references ||
+      inside.length !== before.length ||
+      !inside.every((token, index) => isSame(token, before[index] as Token))
+    );
+  }
+
+  override render({ opening, inside, env }: ItemProps): ComponentChild {
+    return container(opening, toElements(inside, env));
+  }
+}
+
+/** A block has one attribute at most: a list's start, or a cell's alignment. */
+function isSame(a: Token, b: Token): boolean {
+  return (
+    a.content === b.content &&
+    a.type === b.type &&
+    a.tag === b.tag &&
+    a.hidden === b.hidden &&
+    a.info === b.info &&
+    a.attrs?.[0]?.[1] === b.attrs?.[0]?.[1]
+  );
 }
 
 function container(token: Token, children: ComponentChild[]): ComponentChild {
