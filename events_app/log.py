@@ -32,6 +32,10 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
     type: str
     body: str
 
+    @property
+    def size(self) -> int:
+        return len(self.body.encode())
+
 
 def entry_of(envelope: Envelope) -> Entry:
     return Entry(envelope.seq, envelope.timestamp, envelope.type, msgspec.json.encode(envelope).decode())

@@ -1,11 +1,11 @@
 """New sessions, blank or branched from a message of another."""
 
-from itertools import islice, takewhile
+import time
 
 from django.db import transaction
 from msgspec.structs import replace
 
-from events_app import log
+from events_app import log, sql
 from events_app.clock import now_ms
 from events_app.types.calls import CreateSession
 from events_app.types.messages import Message
@@ -13,6 +13,7 @@ from events_app.types.refusals import Refusal
 from events_app.types.sessions import BranchPoint, Session, blank_session
 from sessions_app import connections, vocabulary
 from sessions_app.access import Caller, Grant, Need, session_grant, workspace_grant
+from sessions_app.erasure.deletion import delete_session
 from sessions_app.ids import new_id
 from sessions_app.models import Blob
 from sessions_app.rules import blobs
@@ -21,6 +22,7 @@ from sessions_app.rules.metadata import distinct
 from sessions_app.rules.titles import one_line
 from sessions_app.store import reading
 from sessions_app.store.records import StoredRecords
+from sessions_app.store.rows import decode_message
 from sessions_app.store.writing import write
 
 _MESSAGES_PER_WRITE = 500
@@ -75,9 +77,26 @@ def _as_requested(grant: Grant, request: CreateSession, session: Session) -> Ses
     )
 
 
-@transaction.atomic
 def _branch(grant: Grant, request: CreateSession, origin_id: str, message_id: str) -> str:
-    # Locked, so that a redaction cannot miss the copies that are being made.
+    """A long transcript is copied in several transactions, so that it holds up nobody's writes."""
+    actor = grant.caller.name
+    with transaction.atomic():
+        session_id, end = _start_branch(grant, request, origin_id, message_id)
+        position = _copy_page(actor, origin_id, session_id, 0, end)
+    try:
+        while position < end:
+            started = time.monotonic()
+            position = _copy_page(actor, origin_id, session_id, position, end)
+            if not sql.is_postgres():
+                time.sleep(time.monotonic() - started)  # SQLite has no queue: a waiting writer needs a gap.
+    except Exception:
+        delete_session(session_id, actor)
+        raise
+    return session_id
+
+
+def _start_branch(grant: Grant, request: CreateSession, origin_id: str, message_id: str) -> tuple[str, int]:
+    """Returns the branch's id, and the position of the last message that it is to get."""
     log.streams([origin_id], lock=True)
     origin = reading.load_state(origin_id).session
     last = StoredRecords(origin_id).message(message_id)
@@ -91,11 +110,18 @@ def _branch(grant: Grant, request: CreateSession, origin_id: str, message_id: st
     )
     point = _branch_point(origin, last) if same_runner else BranchPoint(origin_id, message_id)
     write(session.id, grant.caller.name, Create(replace(session, branched_from=point)))
+    return session.id, end
 
-    messages = takewhile(lambda message: (message.position or 0) <= end, reading.transcript(origin_id))
-    while some := list(islice(messages, _MESSAGES_PER_WRITE)):
-        write(session.id, grant.caller.name, AddMessages([_copy(origin_id, session.id, one) for one in some]))
-    return session.id
+
+@transaction.atomic
+def _copy_page(actor: str, origin_id: str, session_id: str, after: int, end: int) -> int:
+    """Returns the position that it has reached. The origin is locked, so that no redaction misses a copy."""
+    if origin_id not in log.streams([origin_id, session_id], lock=True):
+        raise Refusal("not_found", "The origin was deleted while it was being copied.")
+    bodies, following = reading.page(origin_id, after, limit=_MESSAGES_PER_WRITE)
+    messages = [one for one in map(decode_message, bodies) if (one.position or 0) <= end]
+    write(session_id, actor, AddMessages([_copy(origin_id, session_id, one) for one in messages]))
+    return following or end
 
 
 def _inheriting(grant: Grant, origin: Session) -> Session:

@@ -43,7 +43,7 @@ class Share:
 
     @property
     def source(self) -> Source:
-        return Source(self.session_id, lambda state: [], self._snapshot)
+        return Source(self.session_id, reading.list_drafts, self._snapshot)
 
     @property
     def kind(self) -> Kind:

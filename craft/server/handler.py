@@ -9,14 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 from weakref import WeakValueDictionary
 
+import msgspec
 from django.core import signals
-from django.core.exceptions import RequestAborted
+from django.core.exceptions import RequestAborted, RequestDataTooBig
 from django.core.handlers.asgi import ASGIHandler, get_script_prefix
 from django.db import close_old_connections
-from django.http import HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.urls import set_script_prefix
 
 from craft.server.middleware import Scope
+from events_app.types.limits import MAX_FRAME_BYTES
+from sessions_app.api.formats import TOO_LARGE
 
 THREADS = 12
 # Some threads are always left for the other clients.
@@ -31,8 +34,12 @@ class Handler(ASGIHandler):
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
-            body = await self.read_body(receive)
+            body = await self._body_of(scope, receive)
         except RequestAborted:
+            return
+        except RequestDataTooBig:
+            too_large = HttpResponse(msgspec.json.encode(TOO_LARGE), "application/json", 413)
+            await self.send_response(too_large, send)
             return
         loop = asyncio.get_running_loop()
         with body:
@@ -51,6 +58,23 @@ class Handler(ASGIHandler):
                 sending.cancel()
                 leaving.cancel()
                 loop.run_in_executor(self._threads, response.close)
+
+    async def _body_of(self, scope: Scope, receive: Any) -> IO[bytes]:
+        size = 0
+
+        async def receive_counted() -> Any:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > MAX_FRAME_BYTES:
+                raise RequestDataTooBig
+            return message
+
+        body = await self.read_body(receive_counted)
+        # A chunked request states no length, and Django would take it for an empty one.
+        others = [header for header in scope["headers"] if header[0] != b"content-length"]
+        scope["headers"] = [*others, (b"content-length", b"%d" % size)]
+        return body
 
     def _share_of(self, scope: Scope) -> asyncio.Semaphore:
         headers = dict(scope["headers"])

@@ -76,9 +76,9 @@ class Feed:
         elif rider.position.revision != self.position.revision:
             self.check(rider.position.revision)
             return False
-        if rider.shaper.kind not in self._lanes:
-            self._lanes[rider.shaper.kind] = Lane(rider)
-        self._lanes[rider.shaper.kind].add(rider)
+        lane = self._lanes.get(rider.shaper.kind) or Lane(rider)
+        lane.add(rider)
+        self._lanes[rider.shaper.kind] = lane  # Only now: adding may have made its last other rider leave.
         return True
 
     def leave(self, rider: Rider) -> None:

@@ -25,6 +25,7 @@ class Source(NamedTuple):
     """What only the session rules can read out of a stream."""
 
     stream_id: str
+    # The same for all subscribers, whatever they are shown: they share one feed.
     list_drafts: DraftLister
     snapshot: Callable[[StreamRow], Snapshot]
 

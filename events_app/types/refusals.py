@@ -17,7 +17,6 @@ HTTP_STATUS = {
     "not_found": 404,
     "unknown_method": 404,
     "method_not_allowed": 405,
-    "not_acceptable": 406,
     "already_resolved": 409,
     "already_started": 409,
     "id_conflict": 409,

@@ -22,10 +22,7 @@ class JsonParser(BaseParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        data = stream.read(MAX_FRAME_BYTES + 1)
-        if len(data) > MAX_FRAME_BYTES:
-            raise Refusal(TOO_LARGE.code, TOO_LARGE.message)
-        return parse_json(data)
+        return parse_json(stream.read())
 
 
 class JsonRenderer(BaseRenderer):

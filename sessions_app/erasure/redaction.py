@@ -89,7 +89,7 @@ def _redact_in(session_id: str, actor: str, message_ids: set[str]) -> set[str]:
         with log.erasure(session_id, workspace_id, actor, ", ".join(sorted(erased_ids))):
             for entry in map(log.entry_of, rewritten):
                 event = Event.objects.filter(stream_id=session_id, seq=entry.seq or 0)
-                event.update(body=entry.body, size=len(entry.body))
+                event.update(body=entry.body, size=entry.size)
         write(session_id, actor, Perform(partial(_conclude, messages, scrubber)))
         _drop_unused_blobs(session_id)
         aftermath.announce(session_id, workspace_id, erased_ids)

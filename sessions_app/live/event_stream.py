@@ -44,9 +44,11 @@ async def _events(
     subscription = GuardedSubscription(source, kind, outlet, outlet.dispose, rests_on)
     quotas.open_connection(holder)
     try:
-        _, snapshot = await subscription.open(request)
+        subscribed, snapshot = await subscription.open(request)
         subscription.start(snapshot)
-        yield b"retry: 1000\n\n"
+        # Without an id, a browser that reconnects before the first event would start at a later head.
+        cursor = f"id: {subscribed.head_seq}\n" if request.after_seq is None and not snapshot else ""
+        yield f"retry: 1000\n{cursor}\n".encode()
         async for chunk in outlet.mailbox:
             yield chunk
     except Refusal:

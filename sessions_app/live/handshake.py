@@ -31,14 +31,15 @@ def chosen_subprotocol(scope: dict[str, Any]) -> str | None:
 
 def identify(scope: dict[str, Any]) -> Caller | None:
     headers = _headers(scope)
+    if not validate_host(split_domain_port(headers.get("host", ""))[0], settings.ALLOWED_HOSTS):
+        return None
     scheme, _, secret = headers.get("authorization", "").partition(" ")
     offered = [name for name in scope.get("subprotocols") or [] if name.startswith(TOKEN_PREFIX)]
     if scheme.lower() == "bearer" or offered:
         token = find_token(secret.strip() if scheme.lower() == "bearer" else offered[0])
         return Caller.holding(token) if token else None
 
-    domain, _ = split_domain_port(headers.get("host", ""))
-    if headers.get("origin") != origin_of(scope) or not validate_host(domain, settings.ALLOWED_HOSTS):
+    if headers.get("origin") != origin_of(scope):
         return None
     session = SessionStore(parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME))
     user = get_user(cast(HttpRequest, SimpleNamespace(session=session)))

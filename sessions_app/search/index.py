@@ -54,7 +54,7 @@ def advance(session_id: str, budget: int) -> bool:
     )
     if not found or found[0][0] <= found[0][1]:
         return True
-    [(head, done)] = found
+    head, done = map(int, found[0])
     new = reading.page(session_id, done, budget=budget)
     reached = min(head, new.next_position or head)
 

@@ -89,9 +89,7 @@ class _Batch:
             if entry.seq:
                 key = event_key(envelope.payload)
                 self.events.append(
-                    EventRow(
-                        session_id, entry.seq, entry.timestamp, entry.type, key, len(entry.body), entry.body
-                    )
+                    EventRow(session_id, entry.seq, entry.timestamp, entry.type, key, entry.size, entry.body)
                 )
                 if usage := rows.usage_row(envelope):
                     self.usage.append(usage)

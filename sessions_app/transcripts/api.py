@@ -8,11 +8,9 @@ from rest_framework.response import Response
 
 from events_app.types.base import Id, Path, Wire
 from events_app.types.codec import clean_text, convert
-from events_app.types.limits import MAX_FRAME_BYTES
 from events_app.types.refusals import Refusal
 from sessions_app.access import Need, workspace_grant
 from sessions_app.api.base import ApiView
-from sessions_app.api.formats import TOO_LARGE
 from sessions_app.api.schema import documented
 from sessions_app.models import Session
 from sessions_app.transcripts import sources
@@ -41,8 +39,6 @@ class Imports(ApiView):
         """Imports transcripts of any known format. What cannot be used is reported, and is no error."""
         self.caller.require(Need.WRITE)
         files: list[Any] = request.FILES.getlist("files")
-        if sum(file.size for file in files) > MAX_FRAME_BYTES:
-            raise Refusal(TOO_LARGE.code, TOO_LARGE.message)
         fields = {
             "files": [b""] * len(files),
             "paths": [clean_text(path) for path in request.POST.getlist("paths")],

@@ -152,3 +152,17 @@ def test_the_schema_describes_the_calls_with_the_types_that_check_them(user):
     events = schema["components"]["schemas"]["Publish"]["properties"]["events"]["items"]
     assert "tool_start" in events["discriminator"]["mapping"]
     assert "x-struct" not in str(schema)
+
+
+def test_a_chunked_body_is_read(user):
+    chunks, headers = iter([b'{"name": ', b'"In pieces"}']), {"Content-Type": "application/json"}
+    assert user.http.post("/api/sessions/", content=chunks, headers=headers).json()["name"] == "In pieces"
+
+
+def test_a_branch_of_many_pages_ends_at_its_message(user):
+    origin = user.new_session()
+    origin.start_turn()
+    origin.publish(*({"type": "info", "message": str(number)} for number in range(1_600)))
+    wanted = origin.messages[:1_200]
+    branch = user.new_session(branchFromSessionId=origin.id, branchFromMessageId=wanted[-1]["id"])
+    assert [message["id"] for message in branch.messages] == [message["id"] for message in wanted]

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.streams import COMPLETE, answer, delta, server_sent_events
+from tests.support.streams import COMPLETE, answer, delta, server_sent_events, streamed_text
 
 pytestmark = pytest.mark.both_databases
 
@@ -52,3 +52,25 @@ def test_open_streams_hold_no_place_and_no_database_connection(user):
         ]
         session.command("flag")
         assert {next(stream)["data"]["type"] for stream in streams} == {"session_flagged"}
+
+
+def test_a_stream_that_starts_at_the_head_says_where_that_is(user):
+    session = user.new_session()
+    with user.http.stream("GET", f"{session.path}stream/") as response:
+        last_id = next(line for line in response.iter_lines() if line.startswith("id: ")).removeprefix("id: ")
+    session.command("flag")
+    with server_sent_events(
+        user.http, f"{session.path}stream/", headers={"Last-Event-ID": last_id}
+    ) as stream:
+        assert next(stream)["data"]["type"] == "session_flagged"
+
+
+async def test_an_open_share_page_takes_no_streaming_text_from_members(user):
+    session = user.new_session()
+    with server_sent_events(user.http, f"{session.command('share')['sharedUrl']}stream/?afterSeq=0"):
+        session.start_turn("Hello")
+        session.publish(delta("Hello, "))
+        async with user.socket() as socket:
+            await socket.call("sessionSubscribe", sessionId=session.id, afterSeq=0)
+            session.publish(delta("world"))
+            await socket.until(lambda: streamed_text(socket.events) == "Hello, world")

@@ -2,10 +2,15 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 
 import httpx
 import pytest
+from websockets.exceptions import InvalidStatus
 
+from tests.support.programs import is_listening, wait_until
+from tests.support.server import Refused
 from tests.support.sockets import Socket
 
 REQUEST = json.dumps({"jsonrpc": "2.0", "id": "mine", "method": "sessionViewing"})
@@ -56,3 +61,30 @@ async def test_a_socket_is_found_at_its_path_alone(user, server):
     with pytest.raises(Exception, match="403"):
         async with Socket(f"{server.ws_url}else/", additional_headers=user.http.headers):
             pass
+
+
+async def test_a_batched_replay_of_wide_characters_fits_frames_of_one_mebibyte(user):
+    session = user.new_session()
+    session.start_turn()
+    head = session.publish(*[{"type": "info", "message": "界" * 500}] * 1_400)["seq"]
+    async with user.socket() as socket:
+        socket.raw.protocol.max_message_size = 2**20
+        await socket.call("sessionSubscribe", sessionId=session.id, afterSeq=0, batch=True)
+        await socket.reach(head)
+
+
+async def test_a_stopping_server_calls_no_token_bad_and_leaves_no_request_unanswered(own_server):
+    user = own_server.user()
+    session, unused = user.new_session(), user.with_scope("read")
+    user.http = httpx.Client(base_url=own_server.url, headers=user.http.headers, trust_env=False)
+    with user.http, closing(sqlite3.connect(own_server.data_dir / "craft.sqlite3")) as blocker:
+        session.current()  # This connection is kept alive.
+        blocker.execute("BEGIN IMMEDIATE")  # A token's first use is recorded, so its handshake waits.
+        opening = asyncio.ensure_future(unused.socket().__aenter__())
+        await asyncio.sleep(1)
+        own_server.process.terminate()
+        wait_until(lambda: not is_listening(own_server.port))
+        with pytest.raises(Refused, match="unavailable"):
+            session.current()
+        with pytest.raises(InvalidStatus, match="503"):
+            await opening

@@ -11,8 +11,10 @@ from websockets.server import ServerProtocol
 
 from craft.server.daphne.backpressure import Backpressure
 from craft.server.daphne.sockets import Socket
+from craft.server.middleware import Scope
 from events_app.delivery.outlets import WIRE_EXTENSION
 from events_app.types.limits import MAX_FRAME_BYTES
+from events_app.types.refusals import HTTP_STATUS, ErrorBody
 from sessions_app.api.formats import TOO_LARGE
 
 _HANDSHAKE_HEADERS = ("Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version")
@@ -38,7 +40,9 @@ class Request(WebRequest):  # type: ignore[misc]
 
     def process(self) -> None:
         if self._received > MAX_FRAME_BYTES:
-            self._answer(413, b"application/json", msgspec.json.encode(TOO_LARGE))
+            self._refuse(TOO_LARGE)
+        elif self.server.is_stopping:
+            self._refuse(ErrorBody("unavailable", "The server is restarting. Try again shortly."))
         elif (self.getHeader(b"upgrade") or b"").lower() == b"websocket":
             self._become_socket()
         else:
@@ -71,10 +75,15 @@ class Request(WebRequest):  # type: ignore[misc]
             self.unregisterProducer()
         super().finish()
 
-    def _answer(self, status: int, content_type: bytes, body: bytes) -> None:
-        headers = [(b"Content-Type", content_type)]
+    def handle_reply(self, message: Scope) -> None:
+        if self.server.is_stopping and message["type"] == "http.response.start":
+            self.setHeader(b"Connection", b"close")  # So that the next request goes to another process.
+        super().handle_reply(message)
+
+    def _refuse(self, error: ErrorBody) -> None:
+        status, headers = HTTP_STATUS[error.code], [(b"Content-Type", b"application/json")]
         self.handle_reply({"type": "http.response.start", "status": status, "headers": headers})
-        self.handle_reply({"type": "http.response.body", "body": body})
+        self.handle_reply({"type": "http.response.body", "body": msgspec.json.encode(error)})
 
     def _become_socket(self) -> None:
         headers = [
@@ -83,7 +92,7 @@ class Request(WebRequest):  # type: ignore[misc]
         offer = Headers([(name, value) for name in _HANDSHAKE_HEADERS for value in self._values(name)])
         handshake = ServerProtocol().accept(http11.Request("/", offer))
         if handshake.status_code != 101 or self.method != b"GET":
-            self._answer(400, b"text/plain", bytes(handshake.body))
+            self._refuse(ErrorBody("invalid_request", handshake.body.decode() or "A handshake is a GET."))
             return
 
         transport, self.transport = self.transport, None

@@ -26,7 +26,7 @@ class Server(server.Server):  # type: ignore[misc]
         super().__init__(application, endpoints=["adopted"], signal_handlers=False, request_buffer_size=MIB)
         self.endpoints: list[str] = []
         self._listener = listener
-        self._is_stopping = False
+        self.is_stopping = False
 
     def serve(self, on_start: Callable[[], None], before_stop: Callable[[], Awaitable[None]]) -> None:
         """Returns once SIGINT or SIGTERM has stopped the server."""
@@ -75,10 +75,10 @@ class Server(server.Server):  # type: ignore[misc]
 
     async def _stop(self, before_stop: Callable[[], Awaitable[None]]) -> None:
         """Accepted writes finish and are acknowledged. Then the clients are told to reconnect."""
-        if self._is_stopping:
-            return
-        self._is_stopping = True
         await before_stop()
+        if self.is_stopping:
+            return
+        self.is_stopping = True
         self._port.stopListening()
         running = []
         for protocol, details in list(self.connections.items()):

@@ -23,7 +23,6 @@ DROP_AFTER_CHECKS = 25
 CLOSING_CHECKS = 3
 
 _DATA = (Opcode.TEXT, Opcode.BINARY, Opcode.CONT)
-_FORBIDDEN = b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
 
 
 class Socket:
@@ -66,7 +65,9 @@ class Socket:
 
     def close(self, code: int, reason: str = "") -> None:
         if self._handshake:
-            self._transport.write(_FORBIDDEN)
+            # A client takes 403 to mean that its token is bad.
+            status = b"503 Service Unavailable" if code == CloseCode.SERVICE_RESTART else b"403 Forbidden"
+            self._transport.write(b"HTTP/1.1 %s\r\nConnection: close\r\nContent-Length: 0\r\n\r\n" % status)
             self._hang_up()
         elif self._codec.state is State.OPEN and self.wire.is_open:
             self._codec.send_close(code, reason)
