@@ -66,6 +66,7 @@ def test_a_long_list_pages_in_and_a_view_finds_old_sessions(open_page, user):
     show(page, "Flagged")
     expect(names(page)).to_have_text(["Session 0"])
     show(page, "Inbox")
+    expect(names(page).first).to_have_text("Session 129")
     while (shown := names(page).count()) < 130:
         names(page).last.scroll_into_view_if_needed()
         expect(names(page)).not_to_have_count(shown)

@@ -52,6 +52,15 @@ def test_markdown_has_tables_copyable_code_and_chinese_emphasis(open_page, user,
     assert page.evaluate("navigator.clipboard.readText()") == "import os"
 
 
+def test_code_too_long_to_highlight_keeps_every_line(open_page, user, session):
+    code = "\n".join(f"value = {number}" if number % 100 < 98 else "" for number in range(2050))
+    play(session, "Go", text(f"```python\n{code}\n```"))
+    shown = open_page(user, address(session)).locator("pre code")
+    assert shown.text_content() == code
+    lines = shown.evaluate("(code) => code.offsetHeight / parseFloat(getComputedStyle(code).lineHeight)")
+    assert round(lines) == 2050
+
+
 def test_markdown_that_streamed_is_the_same_as_after_a_reload(open_page, user, session):
     source = (
         "1. one\n   - [ ] in **bold**\n\n2. see [this][ref]\n\n"

@@ -18,10 +18,15 @@ export function CodeBlock({ code, language, title = language, class: extraClass 
   return (
     <Panel title={title} copy={code} class={extraClass}>
       <pre tabIndex={0}>
-        <code>{highlighted}</code>
+        <code>{code.length > MAX_HIGHLIGHTED_CHARS ? inRuns(code) : highlighted}</code>
       </pre>
     </Panel>
   );
+}
+
+/** As long code grows, the browser lays out again only its last run of lines. */
+function inRuns(code: string): ComponentChild {
+  return code.match(/(?:[^\n]*\n){1,100}|[^\n]+/g)?.map((lines) => <span class="lines">{lines}</span>);
 }
 
 interface PanelProps {
