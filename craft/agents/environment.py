@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -46,6 +47,18 @@ def is_protected(path: str | Path, directory: Path) -> bool:
 def protected_below(folder: Path) -> list[Path]:
     """What a search or a wildcard that starts at this folder would come to."""
     return [each for each in protected_folders() if each.is_relative_to(folder.resolve())]
+
+
+def protected_link_below(folder: Path) -> Path | None:
+    """A link, at any depth, by which a read or a search would come to our secrets."""
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in folders + files):
+            with suppress(OSError):
+                if not (path.is_symlink() and path.exists()):
+                    continue
+                if is_protected(path, folder) or any(map(Path.exists, protected_below(path))):
+                    return path
+    return None
 
 
 def _is_ours(name: str) -> bool:

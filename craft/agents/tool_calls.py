@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from craft.agents.permissions import ToolKind, permit
 from craft.client import Answer, Turn
-from events_app.types.agent_events import PermissionRequest
+from events_app.types.agent_events import NO_RULE, PermissionRequest
 from events_app.types.base import JsonObject
 
 _PERMISSION_TYPES = {"execute": "bash", "edit": "file_write"}
@@ -20,15 +20,25 @@ async def permit_call(
     arguments: JsonObject,
     directory: Path,
     paths: Sequence[str],
+    *,
+    is_named: bool = True,
 ) -> Answer:
-    """Its rule for "always allow" covers this command, edits of these files, or another tool as a whole."""
+    """Its rule for "always allow" covers this command, edits of these files, or another tool as a whole.
+
+    Unless `is_named`, other tools may go by the same name.
+    """
     if turn.has_ended:
         return Answer(allowed=False)
     command = arguments.get("command") if kind == "execute" else None
     command = command if isinstance(command, str) else None
     target = ", ".join(paths) if kind == "edit" else command
-    # A command or an edit whose target is not known gets no rule, which would cover them all.
-    rule = f"{name}({target})" if target else None if kind in _PERMISSION_TYPES else name
+    if arguments.get("dangerouslyDisableSandbox"):
+        rule = NO_RULE
+    elif target:
+        rule = f"{name}({target})"
+    else:
+        # For a command or an edit whose target is not known, the name would cover them all.
+        rule = name if is_named and kind not in _PERMISSION_TYPES else NO_RULE
     request = PermissionRequest(
         name,
         f"Change {target}" if kind == "edit" and target else "Run a command" if command else f"Use {name}",

@@ -148,6 +148,10 @@ class Asking(InResponse, kw_only=True, frozen=True):
     approval_ttl_seconds: Seconds | None = None
 
 
+# As a request's `rule`, it offers no "always allow". Left out, the rule is the request's exact `command`.
+NO_RULE = ""
+
+
 class PermissionRequest(Asking, tag="permission_request", frozen=True):
     """Asks to run a tool or, with `questions`, for answers. `rule` is what "always allow" would cover."""
 

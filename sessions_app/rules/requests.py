@@ -137,7 +137,6 @@ def _ask_permission(decision: Decision, turn_id: str, event: agent.PermissionReq
         _decline_unreadable(decision, turn_id, event, card)
         return
     tool_input, input_blob = blobs.fit_input(decision, event.input or {})
-    subject = event.command or event.description
     request = replace(
         _request(decision, turn_id, event, "permission"),
         parent_tool_use_id=event.parent_tool_use_id or (card and card.parent_tool_use_id),
@@ -148,9 +147,7 @@ def _ask_permission(decision: Decision, turn_id: str, event: agent.PermissionReq
         command=event.command,
         input=tool_input or None,
         input_blob=input_blob,
-        rule=None
-        if event.questions
-        else event.rule or (f"{event.tool_name}({subject})" if subject else None),
+        rule=_rule_of(event),
         questions=event.questions,
         app_name=event.app_name,
         reason=event.reason,
@@ -165,6 +162,13 @@ def _ask_permission(decision: Decision, turn_id: str, event: agent.PermissionReq
     allower = state.allowed_rules.get(state.requests[event.request_id].rule_digest or "")
     if allower and state.session.permission_mode != "safe" and decision.may_drive(allower):
         _log_resolution(decision, events.RequestResolved(event.request_id, "answered", True, allower, True))
+
+
+def _rule_of(event: agent.PermissionRequest) -> str | None:
+    """Never made of a description, which calls that do different things may share."""
+    if event.questions or event.rule == agent.NO_RULE:
+        return None
+    return event.rule or (f"{event.tool_name}({event.command})" if event.command else None)
 
 
 def _decline_unreadable(

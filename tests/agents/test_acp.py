@@ -1,5 +1,6 @@
 """What ACP leaves to each agent. The contract suite has the real claude-agent-acp at its best behaviour."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -54,6 +55,23 @@ def test_always_allow_stays_with_the_session_so_that_the_agent_keeps_asking(runn
     assert [card["toolResult"] for card in having("tool", session.ask("ask"))] == ["allow_once"] * 2
 
 
+@pytest.mark.parametrize(
+    ("call", "rule"),
+    [
+        ({"kind": "execute", "rawInput": {"command": "ls"}}, "execute(ls)"),
+        ({"kind": "execute", "rawInput": {"command": ["ls"]}}, None),
+        ({"kind": "execute", "rawInput": {"command": "ls", "dangerouslyDisableSandbox": True}}, None),
+        ({"kind": "other", "title": "list_notes"}, "list_notes"),
+        ({"kind": "other", "title": "List notes"}, None),
+    ],
+)
+def test_a_call_gets_no_rule_that_would_cover_unlike_calls(runner, call, rule):
+    session = runner.session()
+    session.send(f"{json.dumps(call)} ask")
+    assert session.answer().get("rule") == rule
+    session.finished()
+
+
 @pytest.mark.parametrize(("mode", "errors"), [("safe", ["error: unsupported"]), ("allow-all", [])])
 def test_an_agent_that_edits_unasked_is_stopped(runner, mode, errors):
     messages = runner.session(permissionMode=mode).ask("overstep")
@@ -65,6 +83,26 @@ def test_it_may_not_work_in_a_folder_that_holds_the_data_folder(runner):
     _, error = runner.session(workingDirectory=runner.root).ask("one")
 
     assert (error["errorCode"], "data folder" in error["content"]) == ("unsupported", True)
+
+
+@pytest.mark.parametrize("target", ["secret", ".", ".."])
+def test_it_may_not_work_in_a_folder_that_links_to_the_data_folder(runner, target):
+    runner.data_folder.mkdir(exist_ok=True)
+    (runner.data_folder / "secret").touch()
+    session = runner.session()
+    (session.folder / "docs").mkdir()
+    (session.folder / "docs" / "notes").symlink_to(runner.data_folder / target)
+    _, error = session.ask("one")
+
+    assert (error["errorCode"], "docs/notes" in error["content"]) == ("unsupported", True)
+
+
+def test_other_links_are_no_obstacle(runner):
+    session = runner.session()
+    for name, target in {"python": sys.executable, "loop": "loop", "here": "."}.items():
+        (session.folder / name).symlink_to(target)
+
+    assert said(session.ask("one")) == ["You said one"]
 
 
 def test_a_plan_is_shown_and_an_unknown_update_is_passed_over(runner):

@@ -89,6 +89,16 @@ def test_always_allow_covers_one_command_and_stays_out_of_the_users_settings(run
     assert json.loads((runner.home / ".claude/settings.json").read_text()) == USER_SETTINGS
 
 
+def test_always_allow_does_not_cover_the_same_command_outside_the_sandbox(runner, model):
+    session = runner.session()
+    unsandboxed = Call("Bash", command="touch a", dangerouslyDisableSandbox=True)
+    session.send(model.script([bash("touch a")], [unsandboxed]))
+
+    session.answer(alwaysAllow=True)
+    assert "rule" not in session.answer(allowed=False)
+    session.finished()
+
+
 def test_the_mode_holds_when_it_changes_in_mid_turn(runner, model):
     session = runner.session(permissionMode="allow-all")
     (session.folder / "kept").mkdir()

@@ -203,6 +203,14 @@ def test_always_allow_covers_the_rule_shown_and_no_other(allowing):
     assert allowing.messages[0]["resolution"]["resolvedBy"] == OWNER
 
 
+@pytest.mark.parametrize("fields", [{"rule": ""}, {"command": None, "description": "Use Bash"}])
+def test_no_rule_is_made_where_it_is_withheld_or_of_a_description(allowing, fields):
+    allowing.publish(ask("p", **fields))
+    allow(allowing, "p", alwaysAllow=True)
+    allowing.publish(ask("q", **fields))
+    assert open_requests(allowing) == ["q"]
+
+
 def test_a_denial_is_never_remembered(turn):
     turn.publish(ask("p"))
     allow(turn, "p", False, alwaysAllow=True)

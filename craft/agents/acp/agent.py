@@ -15,7 +15,7 @@ from craft.agents.acp.calls import Call
 from craft.agents.acp.link import Link, Program, explain
 from craft.agents.acp.mapping import AcpMapping
 from craft.agents.backend import Agent, Seat
-from craft.agents.environment import protected_below
+from craft.agents.environment import protected_below, protected_link_below
 from craft.agents.inbox import Inbox
 from craft.agents.prompts import IMAGE_TYPES, read_prompt
 from craft.agents.recap import recap
@@ -75,13 +75,21 @@ class AcpAgent(Agent):
         link = self._connection = await Link.spawn(self._program, self.seat.directory, self._receive)
         link.reading.add_done_callback(lambda _: self._inbox.put(None))
         await link.initialize()
-        if not link.takes_deny_rules and any(map(Path.exists, protected_below(self.seat.directory))):
-            raise TurnFailed(TypedError("unsupported", _WOULD_READ_OUR_DATA))
+        if not link.takes_deny_rules:
+            await self._refuse_ways_to_our_data()
         if not (settings.sdk_session_id and await link.resume(settings.sdk_session_id)):
             await link.new_session()
             self._needs_recap, self._cost = True, 0.0
         if settings.model and not await link.choose("model", settings.model):
             raise TurnFailed(TypedError("invalid_model", "This agent offers no choice of model."))
+
+    async def _refuse_ways_to_our_data(self) -> None:
+        directory = self.seat.directory
+        if any(map(Path.exists, protected_below(directory))):
+            raise TurnFailed(TypedError("unsupported", _WOULD_READ_OUR_DATA))
+        if link := await asyncio.to_thread(protected_link_below, directory):
+            problem = f"{link} leads to the server's data folder, which this agent would read unasked."
+            raise TurnFailed(TypedError("unsupported", f"{problem} Remove the link."))
 
     async def run(self, turn: Turn) -> None:
         mapping = AcpMapping(self._cost)
@@ -200,7 +208,14 @@ class AcpAgent(Agent):
         outcome = _CANCELLED
         try:
             answer = await permit_call(
-                turn, call.kind, call.name, call.id, call.arguments, self.seat.directory, call.paths
+                turn,
+                call.kind,
+                call.name,
+                call.id,
+                call.arguments,
+                self.seat.directory,
+                call.paths,
+                is_named=call.is_named,
             )
             # Never "always": the agent would stop asking, whatever the session's mode becomes.
             wanted = "allow_once" if answer.allowed else "reject_once"

@@ -17,6 +17,8 @@ class Call:
     id: str
     name: str
     parent: str | None
+    # Whether `name` is the tool's own, and not just its kind.
+    is_named: bool
     fields: JsonObject = field(default_factory=dict)
     has_asked: bool = False
 
@@ -24,8 +26,9 @@ class Call:
     def first_seen(cls, patch: JsonObject) -> "Call":
         # `name` is optional. Without it, an agent's first title is often the tool's name.
         title = patch.get("title") or ""
-        name = patch.get("name") or (title if title.isidentifier() else patch.get("kind")) or "tool"
-        return cls(patch["toolCallId"], name[:MAX_ID_CHARS], parent_of(patch))
+        own_name = patch.get("name") or (title if title.isidentifier() else None)
+        name = own_name or patch.get("kind") or "tool"
+        return cls(patch["toolCallId"], name[:MAX_ID_CHARS], parent_of(patch), is_named=bool(own_name))
 
     def merge(self, patch: JsonObject) -> None:
         self.fields |= {key: value for key, value in patch.items() if value is not None}

@@ -79,7 +79,7 @@ class AcpMapping:
         self.calls[patch["toolCallId"]].has_asked = True
         call = self.calls[patch["toolCallId"]]
         # The request's own words count for the decision, and stay off the call's card.
-        asked = Call(call.id, call.name, call.parent, dict(call.fields))
+        asked = Call(call.id, call.name, call.parent, call.is_named, dict(call.fields))
         asked.merge(patch)
         return asked, events
 

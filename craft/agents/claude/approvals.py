@@ -26,7 +26,7 @@ from craft.agents.claude.shell import only_reads
 from craft.agents.environment import is_protected
 from craft.agents.permissions import PROTECTED, READ_ONLY, permit
 from craft.client import Turn
-from events_app.types.agent_events import PermissionRequest, PlanSubmitted
+from events_app.types.agent_events import NO_RULE, PermissionRequest, PlanSubmitted
 from events_app.types.base import JsonObject
 from events_app.types.limits import MAX_PATH_CHARS
 from events_app.types.requests import Question
@@ -130,15 +130,15 @@ def _request(
     )
 
 
-def _rule(tool: str, arguments: JsonObject) -> str | None:
+def _rule(tool: str, arguments: JsonObject) -> str:
     """What "always allow" covers: this very command, this one file, or this host."""
     match arguments:
         case {"dangerouslyDisableSandbox": True}:
-            return None
+            return NO_RULE
         case {"command": str(command)} if len(command) <= MAX_PATH_CHARS:
             return f"{tool}({command})"
         case {"url": str(url)} if tool == "WebFetch":
             return f"WebFetch(domain:{urlsplit(url).hostname})"
         case _ if paths := _paths(arguments):
             return f"{'Edit' if tool in _EDITING_TOOLS else tool}({Path(paths[0]).resolve()})"
-    return tool if tool == "WebSearch" else None
+    return tool if tool == "WebSearch" else NO_RULE

@@ -44,6 +44,7 @@ def prompt(request_id, session_id, text):
                 "kind": "edit",
                 "locations": [{"path": "notes"}],
             }
+            call |= json.loads(text.removesuffix("ask") or "{}")
             params = {"sessionId": session_id, "toolCall": call, "options": options}
             send(id="asking", method="session/request_permission", params=params)
             chosen = json.loads(input())["result"]["outcome"]["optionId"]
