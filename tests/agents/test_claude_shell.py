@@ -64,6 +64,47 @@ def test_anything_else_does_not(script, tmp_path):
     assert not only_reads(script, tmp_path / "project")
 
 
+@pytest.fixture
+def project(tmp_path):
+    """Holds links into the data folder, and a file that is named like an option."""
+    project = tmp_path / "project"
+    for folder in (tmp_path / "data", project / "src"):
+        folder.mkdir(parents=True)
+    for file in (tmp_path / "data" / "k", project / "-delete", project / "src" / "a.py"):
+        file.touch()
+    (project / "link").symlink_to(tmp_path / "data")
+    (project / "key").symlink_to(tmp_path / "data" / "k")
+    return project
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cat l*/k",
+        "cat ke?",
+        "grep -R x .",
+        "grep -nR x .",
+        "grep --dereference-recursive x .",
+        "grep -r x .*",
+        "rg -L x",
+        "rg --follow x",
+        "diff -N . src",
+        "grep -f{data}/k a",
+        "grep -nfkey a",
+        "find *",
+    ],
+)
+def test_links_wildcards_and_attached_values_are_seen_through(script, project):
+    assert not only_reads(script.format(data=project.parent / "data"), project)
+
+
+@pytest.mark.parametrize(
+    "script", ["wc -l src/*.py", "grep -rn x .", "find . -path '*/src/*'", "cut -d/ -f1 a", "diff -u a b"]
+)
+def test_what_keeps_clear_of_the_links_only_reads(script, project):
+    assert only_reads(script, project)
+
+
 def test_above_the_data_folder_only_names_may_be_listed(tmp_path):
     assert only_reads("ls", tmp_path)
     assert not only_reads("rg secret", tmp_path)
