@@ -1,11 +1,13 @@
 """A subscription as someone who only appends sees it: a terminal, or an editor's chat."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Iterator, Sequence
 from typing import Literal
 from uuid import uuid4
 
 from craft.client.client import Client
 from events_app.types import session_events as events
+from events_app.types.calls import Sent, Upload
 from events_app.types.commands import CancelQueued, Interrupt
 from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
@@ -16,6 +18,13 @@ from sessions_app.rules.fold_messages import ChangingEvent, MakingEvent, changed
 
 Change = Message | Request | SessionEvent
 Outcome = events.TurnEnd | Literal["cancelled", "held", "lost"]
+
+# What agents call an edit's path, its old text and its new text.
+EDIT_ARGUMENTS = (
+    ("file_path", "filePath", "path"),
+    ("old_string", "oldString", "oldText"),
+    ("new_string", "newString", "newText", "content"),
+)
 
 _OPEN = ("pending", "executing", "backgrounded")
 _REMEMBERED_CALLS = 5_000
@@ -76,6 +85,28 @@ class Errand:
         self.optimistic_id = uuid4().hex
         self.message_id: str | None = None
         self.turn_id: str | None = None
+        self._sending: asyncio.Task[Sent] | None = None
+
+    async def send(
+        self,
+        client: Client,
+        session_id: str,
+        text: str,
+        attachments: Sequence[Upload],
+        *,
+        steer: bool = False,
+    ) -> Sent:
+        """Cancelling the wait does not stop the message, which may have arrived. `call_off` does."""
+        self._sending = asyncio.create_task(
+            client.send(
+                session_id,
+                text,
+                steer=steer,
+                attachments=attachments,
+                optimistic_message_id=self.optimistic_id,
+            )
+        )
+        return await asyncio.shield(self._sending)
 
     def outcome(self, item: Envelope | Snapshot) -> Outcome | None:
         if isinstance(item, Snapshot):
@@ -93,6 +124,10 @@ class Errand:
 
     async def call_off(self, client: Client, session_id: str) -> None:
         """Takes the message back or, if it has started, stops its turn."""
+        if self._sending and not self.message_id:
+            await asyncio.wait([self._sending])
+            if not self._sending.exception():
+                self.message_id = self._sending.result().message_id
         if not self.message_id:
             return
         try:
@@ -113,9 +148,8 @@ def subject_of(call: Message) -> str:
 def edit_of(arguments: dict[str, object]) -> tuple[str, str, str] | None:
     """The path, the old text and the new text, if these are the arguments of an edit or a write."""
 
-    def text(*names: str) -> str | None:
+    def text(names: tuple[str, ...]) -> str | None:
         return next((value for value in map(arguments.get, names) if isinstance(value, str)), None)
 
-    path = text("file_path", "filePath", "path")
-    new = text("new_string", "newString", "newText", "content")
-    return (path, text("old_string", "oldString", "oldText") or "", new) if path and new is not None else None
+    path, old, new = map(text, EDIT_ARGUMENTS)
+    return (path, old or "", new) if path and new is not None else None

@@ -13,7 +13,7 @@ from craft.client import Client, Refusal
 from craft.client.changes import Errand, Outcome
 from craft.terminal.output import output, print_json, wants_json
 from craft.terminal.program import Problem, choose_connection, choose_session, run_client
-from events_app.types.calls import Sent, Upload
+from events_app.types.calls import Upload
 from events_app.types.limits import MAX_ATTACHMENT_BYTES, MIB
 from events_app.types.sessions import PermissionMode, Session
 
@@ -55,17 +55,7 @@ async def _main(args: Namespace, client: Client) -> int:
     session_id = await _session(client, args)
     as_json = wants_json(args.json)
     errand = Errand()
-
-    async def send() -> Sent:
-        sent = await client.send(
-            session_id,
-            args.text,
-            steer=args.steer,
-            attachments=args.attach,
-            optimistic_message_id=errand.optimistic_id,
-        )
-        errand.message_id = sent.message_id
-        return sent
+    send = partial(errand.send, client, session_id, args.text, args.attach, steer=args.steer)
 
     if args.no_wait:
         sent = await send()

@@ -48,9 +48,7 @@ class Window:
         errand = Errand()
         outcome = self._errands[errand] = asyncio.Future[Outcome]()
         try:
-            await self._client.send(
-                self._session_id, text, attachments=attachments, optimistic_message_id=errand.optimistic_id
-            )
+            await errand.send(self._client, self._session_id, text, attachments)
             return await outcome
         finally:
             del self._errands[errand]
