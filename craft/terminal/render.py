@@ -11,8 +11,8 @@ from rich.panel import Panel
 from rich.segment import Segment
 from rich.text import Text
 
-from craft.client.changes import edit_of, subject_of
-from craft.terminal.text import one_line, plain
+from craft.client.changes import EDIT_ARGUMENTS, edit_of, subject_of
+from craft.terminal.text import exact, one_line, plain, uncoloured
 from events_app.types.messages import Message
 from events_app.types.requests import Question, Request
 
@@ -49,12 +49,17 @@ def call_line(call: Message, mark: str = "", style: str = "") -> Text:
 
 def request(asked: Request, page: str) -> RenderableType:
     parts: list[RenderableType] = [Text(plain(asked.description))] if asked.description else []
+    arguments = asked.input or {}
+    shown = [("description", asked.description)]
     if asked.command:
-        parts.append(Text(f"$ {plain(asked.command)}", "bold"))
-    elif edit := edit_of(asked.input or {}):
-        parts += [Text(plain(edit[0]), "bold"), _diff(*edit[1:])]
-    elif asked.input and not asked.questions:
-        parts.append(Text(plain(json.dumps(asked.input, indent=2, ensure_ascii=False))))
+        parts.append(Text(f"$ {exact(asked.command)}", "bold"))
+        shown.append(("command", asked.command))
+    elif edit := edit_of(arguments):
+        parts += [Text(exact(edit[0]), "bold"), _diff(*edit[1:])]
+        shown += [(name, text) for names, text in zip(EDIT_ARGUMENTS, edit, strict=True) for name in names]
+    rest = {name: value for name, value in arguments.items() if (name, value) not in shown}
+    if rest and not asked.questions:
+        parts.append(Text(plain(json.dumps(rest, indent=2, ensure_ascii=False))))
     parts += map(_question, asked.questions or [])
     if asked.plan:
         parts.append(Prose(asked.plan))
@@ -79,7 +84,8 @@ def _body(shown: Message) -> RenderableType:
         case "tool":
             return _call(shown)
         case "error":
-            return Text.assemble((f"{one_line(shown.error_title or 'Error')}: ", "bold"), text, style="red")
+            title = one_line(shown.error_title or "Error")
+            return Text.assemble((f"{title}: ", "bold"), uncoloured(shown.content), style="red")
         case "info" | "auth-request":
             return Text(text, "yellow" if shown.info_level in ("warning", "error") else "dim")
 
@@ -88,7 +94,7 @@ def _call(call: Message) -> RenderableType:
     if call.tool_status == "backgrounded":
         return call_line(call, "… ", "blue").append("  in the background", "dim")
     lines = (call.tool_result or "").rstrip().splitlines()
-    shown = [_line(Text(f"  {plain(line[:500])}", "dim")) for line in lines[:_RESULT_LINES]]
+    shown = [_line(Text(f"  {uncoloured(line[:500])}", "dim")) for line in lines[:_RESULT_LINES]]
     if call.blob or len(lines) > _RESULT_LINES:
         rest = f"{call.blob.size:,} bytes in all" if call.blob else f"{len(lines)} lines in all"
         shown.append(Text(f"  … {rest}", "dim"))

@@ -8,9 +8,18 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _RAW_IN_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
+def exact(text: str) -> str:
+    """Every control shows as U+FFFD and nothing is left out, so that a command to approve hides nothing."""
+    return _CONTROL.sub("\ufffd", text)
+
+
 def plain(text: str) -> str:
-    """Colours go, and any other control shows as U+FFFD, so that a command to approve hides nothing."""
-    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
+    return exact(text.replace("\r\n", "\n"))
+
+
+def uncoloured(output: str) -> str:
+    """Only for what a program printed: to a shell, the letters of a colour code are part of the command."""
+    return plain(_COLOUR.sub("", output))
 
 
 def one_line(text: str) -> str:

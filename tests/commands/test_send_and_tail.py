@@ -146,6 +146,30 @@ def test_ctrl_c_stops_the_turn_that_send_started(env, owner):
     assert [payload["reason"] for payload in session.payloads("complete")] == ["interrupted"]
 
 
+def printed(renderable):
+    console = Console(width=100, color_system=None)
+    with console.capture() as captured:
+        console.print(renderable)
+    return captured.get()
+
+
+def approval(**fields):
+    return printed(render.request(Request("id", "permission", "s", "t", 0, **fields), ""))
+
+
+def test_colours_leave_a_result_but_nothing_leaves_a_command_to_approve():
+    assert "  red\n" in printed(render.message(Message("id", "tool", "", 0, tool_result="\x1b[31mred")))
+    assert "echo hi \ufffd[;mkdir made" in approval(command="echo hi \x1b[;mkdir made")
+    assert "echo \\\ufffd" in approval(command="echo \\\r\nmkdir made")
+
+
+def test_an_approval_shows_each_argument_once():
+    command = approval(command="make", input={"command": "make", "dangerouslyDisableSandbox": True})
+    assert ('"dangerouslyDisableSandbox": true' in command, command.count("make")) == (True, 1)
+    edit = approval(input={"path": "notes", "newText": "heron", "content": "crane", "replace_all": True})
+    assert [edit.count(word) for word in ("notes", "heron", "crane", "replace_all")] == [1, 1, 1, 1]
+
+
 def test_no_text_of_an_agents_reaches_the_terminal_as_a_control():
     console = Console(width=400, color_system=None)
     tool = {"tool_name": HOSTILE, "tool_input": {"command": HOSTILE}, "tool_result": HOSTILE}
