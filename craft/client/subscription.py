@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from dataclasses import dataclass
 from typing import Self
 
 from msgspec.structs import replace
@@ -15,17 +16,40 @@ from events_app.types.limits import MIB
 from events_app.types.session_events import (
     Complete,
     Completion,
+    Delta,
     Envelope,
     SessionDeleted,
     SessionEvent,
     TextDelta,
     TextDiscard,
+    ThinkingComplete,
     ThinkingDelta,
 )
 from events_app.types.sessions import Snapshot
 
 # Further behind than this, a reader lets go of the stream and catches up from the log later.
 MAX_UNREAD_BYTES = 8 * MIB
+
+
+@dataclass
+class _Draft:
+    is_thinking: bool
+    response_id: str | None
+    parent: str | None
+    # How much of it was yielded.
+    length: int = 0
+    # A discard is not logged, so a gap may hide one. The server sends a draft that is still open again.
+    is_doubtful: bool = False
+
+    def gives_way_to(self, text: Delta | Completion) -> bool:
+        """Whether this new text shows that the draft was discarded."""
+        if not self.is_doubtful or (self.response_id, self.parent) != (
+            text.response_id,
+            text.parent_tool_use_id,
+        ):
+            return False
+        # Open drafts come again before any newer one, but after the completions that were missed.
+        return isinstance(text, Delta) or self.is_thinking == isinstance(text, ThinkingComplete)
 
 
 class Subscription(Feed):
@@ -51,9 +75,7 @@ class Subscription(Feed):
         self._is_paused = False
         self._changed = asyncio.Event()
         self._end: Exception | None = None
-        # How much of each open text was yielded, and which of them end with the turn.
-        self._lengths: dict[str, int] = {}
-        self._top_level: set[str] = set()
+        self._drafts: dict[str, _Draft] = {}
 
     async def __aenter__(self) -> Self:
         await self._link.ready()
@@ -87,6 +109,8 @@ class Subscription(Feed):
     def on_subscribed(self, subscribed: Subscribed) -> None:
         super().on_subscribed(subscribed)
         self.head_seq = subscribed.head_seq
+        for draft in self._drafts.values():
+            draft.is_doubtful = True
         self._changed.set()
 
     def on_failure(self, error: Exception) -> None:
@@ -95,22 +119,24 @@ class Subscription(Feed):
         self._changed.set()
 
     def take_snapshot(self, snapshot: Snapshot) -> None:
-        self._lengths = {draft.message_id: len(draft.text) for draft in snapshot.drafts}
-        self._top_level = {draft.message_id for draft in snapshot.drafts if not draft.parent_tool_use_id}
+        self._drafts = {
+            draft.message_id: _Draft(
+                draft.role == "thinking", draft.response_id, draft.parent_tool_use_id, len(draft.text)
+            )
+            for draft in snapshot.drafts
+        }
         self._add(snapshot, 0)
 
     def take_event(self, head: EventHead) -> None:
         payload = payload_of(head)
+        for message_id in self._missed_discards(payload):
+            del self._drafts[message_id]
+            self._add_event(head, None, TextDiscard(message_id))
         match payload:
             case TextDelta() | ThinkingDelta():
                 payload = self._without_overlap(payload)
             case Completion() | TextDiscard():
-                self._forget(payload.message_id)
-            case Complete():
-                # A discard is not logged, so one that happened during a gap shows only now.
-                for message_id in list(self._top_level):
-                    self._forget(message_id)
-                    self._add_event(head, None, TextDiscard(message_id))
+                self._drafts.pop(payload.message_id, None)
             case _:
                 pass
         if payload:
@@ -121,21 +147,28 @@ class Subscription(Feed):
             self._is_paused = True
             self.detach()
 
+    def _missed_discards(self, event: SessionEvent | None) -> list[str]:
+        drafts = self._drafts.items()
+        if isinstance(event, Delta | Completion) and event.message_id not in self._drafts:
+            return [message_id for message_id, draft in drafts if draft.gives_way_to(event)]
+        if isinstance(event, Complete):
+            # Only a sub-agent in the background writes on after the turn.
+            return [message_id for message_id, draft in drafts if draft.is_doubtful or not draft.parent]
+        return []
+
     def _without_overlap(self, delta: TextDelta | ThinkingDelta) -> SessionEvent | None:
-        known = self._lengths.get(delta.message_id, 0)
-        end = delta.offset + len(delta.delta)
+        draft = self._drafts.get(delta.message_id)
+        if draft is None:
+            draft = _Draft(isinstance(delta, ThinkingDelta), delta.response_id, delta.parent_tool_use_id)
+            self._drafts[delta.message_id] = draft
+        draft.is_doubtful = False
+        known, end = draft.length, delta.offset + len(delta.delta)
         if end <= known:
             return None
-        self._lengths[delta.message_id] = end
-        if not delta.parent_tool_use_id:
-            self._top_level.add(delta.message_id)
+        draft.length = end
         if delta.offset < known:
             delta = replace(delta, offset=known, delta=delta.delta[known - delta.offset :])
         return delta
-
-    def _forget(self, message_id: str) -> None:
-        self._lengths.pop(message_id, None)
-        self._top_level.discard(message_id)
 
     def _add_event(self, head: EventHead, seq: int | None, payload: SessionEvent) -> None:
         envelope = Envelope(

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from craft.client import BadSetting, Client, Refusal, Unreachable, link, subscription
-from events_app.types.agent_events import TextComplete, TextDelta, TextDiscard
+from events_app.types.agent_events import TextComplete, TextDelta, TextDiscard, ThinkingDelta, ToolStart
 from tests.client.support import read_until, until
 
 
@@ -54,6 +54,37 @@ async def test_a_discard_that_was_missed_comes_at_the_turns_end(client, far_clie
         discard, _ = await read_until(events, "complete")
 
     assert (discard.type, discard.payload.message_id) == ("text_discard", delta.payload.message_id)
+
+
+@pytest.mark.parametrize("parent", [None, "call"])
+@pytest.mark.parametrize("retry", [TextDelta, TextComplete])
+async def test_a_missed_discard_comes_before_the_retry(client, far_client, relay, session_id, retry, parent):
+    async with far_client.subscribe(session_id) as events, await client.start_turn(session_id) as turn:
+        await turn.publish(ToolStart("Agent", "call"), TextDelta(text="Wrong", parent_tool_use_id=parent))
+        *_, wrong = await read_until(events, "text_delta")
+        relay.mute()
+        await turn.publish(
+            TextDiscard(parent_tool_use_id=parent), retry(text="Right", parent_tool_use_id=parent)
+        )
+        await turn.flush()
+        relay.cut()
+        discard, _ = await read_until(events, retry.__struct_config__.tag)
+
+    assert (discard.type, discard.payload.message_id) == ("text_discard", wrong.payload.message_id)
+
+
+async def test_a_draft_that_outlasts_a_gap_is_not_discarded(client, far_client, relay, session_id):
+    async with far_client.subscribe(session_id) as events, await client.start_turn(session_id) as turn:
+        await turn.publish(ThinkingDelta(text="Hmm"))
+        await read_until(events, "thinking_delta")
+        relay.mute()
+        await turn.publish(TextComplete(text="One"), TextDelta(text="Two"))
+        await turn.flush()
+        relay.cut()
+        assert [item.type for item in await read_until(events, "text_delta")] == [
+            "text_complete",
+            "text_delta",
+        ]
 
 
 async def test_a_slow_reader_lets_go_and_catches_up(client, session_id, monkeypatch):
