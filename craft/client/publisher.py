@@ -29,6 +29,8 @@ MAX_BATCH_BYTES = 1 * MIB
 MAX_BUFFER_BYTES = 8 * MIB
 # An agent whose every event is refused must not fill the transcript with the news.
 MAX_NOTICES = 10
+# An `internal_error` may pass. Only one that outlasts these pauses is put down to the events.
+RETRY_PAUSES_SECONDS = (0.25, 1, 3)
 
 # These find fault with what was sent. Any other refusal means that nothing more can be published.
 _ABOUT_EVENTS = frozenset(
@@ -158,9 +160,8 @@ class Publisher:
 
     async def _send(self) -> None:
         batch = self._batch()
-        params = {**self._params, "index": self._index, "events": batch}
         try:
-            ack = await self._link.call("agentPublish", params, Published)
+            ack = await self._publish({**self._params, "index": self._index, "events": batch})
         except Refusal as refusal:
             self._recover(refusal, len(batch))
         except OSError:
@@ -173,6 +174,16 @@ class Publisher:
             if ack.turn_ended:
                 self._on_turn_end()
         self._acked.set()
+
+    async def _publish(self, params: JsonObject) -> Published:
+        pauses = iter(RETRY_PAUSES_SECONDS)
+        while True:
+            try:
+                return await self._link.call("agentPublish", params, Published)
+            except Refusal as refusal:
+                if refusal.code != "internal_error" or (pause := next(pauses, None)) is None:
+                    raise
+            await asyncio.sleep(pause)
 
     def _batch(self) -> list[Raw]:
         batch: list[Raw] = []

@@ -76,6 +76,7 @@ class Turn:
         self._interrupted = asyncio.Event()
         self._is_settled = False
         self._asked: dict[str, asyncio.Future[Answer]] = {}
+        self._request_ids: set[str] = set()
         self._steers: set[str] = set()
         self._signals: asyncio.Queue[Signal | None] = asyncio.Queue()
         self._publisher = Publisher(
@@ -113,10 +114,12 @@ class Turn:
         """Publishes a request and waits for its end. Cancelling the wait withdraws the request."""
         if isinstance(request, dict):
             request = _request(request)
-        if request.request_id in self._asked:
-            raise ValueError("A request with this requestId is still open.")
+        if request.request_id in self._request_ids:
+            # The server would take it for a repeat, and never answer.
+            raise ValueError("This turn has already used that requestId.")
         if self._is_settled:
             return Answer(allowed=False, reason="The turn has ended.")
+        self._request_ids.add(request.request_id)
         future = self._asked[request.request_id] = asyncio.get_running_loop().create_future()
         self._add(request)
         try:

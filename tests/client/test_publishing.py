@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from craft.client import Client, TurnFailed, publisher
+from craft.client import Client, Refusal, TurnFailed, publisher
+from craft.client.link import Link
 from events_app.types.agent_events import PermissionRequest, TextComplete, TextDelta, ToolResult, ToolStart
 from events_app.types.limits import MAX_EVENTS_PER_PUBLISH, MAX_FRAME_BYTES
 from events_app.types.typed_errors import TypedError
@@ -38,6 +39,32 @@ async def test_a_refused_request_is_denied_and_a_refused_end_still_ends(client, 
         await turn.publish({"type": "complete", "usage": "plenty"})
 
     assert not (await client.session(session_id)).is_processing
+
+
+@pytest.mark.parametrize(("failures", "role"), [(2, "assistant"), (3, "info")])
+async def test_only_a_lasting_internal_error_costs_an_event(client, session_id, monkeypatch, failures, role):
+    monkeypatch.setattr(publisher, "RETRY_PAUSES_SECONDS", (0, 0))
+    call, errors = Link.call, [Refusal("internal_error", "Oops.")] * failures
+
+    async def failing(link, method, *arguments, **options):
+        if method == "agentPublish" and errors:
+            raise errors.pop()
+        return await call(link, method, *arguments, **options)
+
+    monkeypatch.setattr(Link, "call", failing)
+    async with await client.start_turn(session_id) as turn:
+        await turn.say("Hello")
+        await turn.flush()
+
+    assert [role for role, _ in await transcript(client, session_id)] == ["user", role]
+
+
+async def test_a_request_id_serves_once(client, session_id):
+    request = PermissionRequest("Bash", request_id="once", approval_ttl_seconds=0.1)
+    async with await client.start_turn(session_id) as turn:
+        await turn.ask(request)
+        with pytest.raises(ValueError, match="already used"):
+            await asyncio.wait_for(turn.ask(request), 5)
 
 
 async def test_half_pairs_are_joined_or_replaced(client, session_id):
