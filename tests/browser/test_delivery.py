@@ -111,10 +111,11 @@ def test_a_send_that_fails_survives_a_reload_and_arrives_once(open_page, user, s
     problems.allow(NETWORK_ERRORS)
     page = open_page(user, address(session))
     log = page.get_by_role("log")
-    page.route("**/messages/", lambda route: route.abort(), times=1)
+    page.route("**/messages/", lambda route: route.abort())
     say(page, "yes")
     expect(log).to_contain_text("Not sent")
     page.reload()
+    page.unroute("**/messages/")
 
     # This time it arrives, and only the answer is lost.
     page.route("**/messages/", lambda route: (route.fetch(), route.abort()), times=1)
@@ -125,6 +126,29 @@ def test_a_send_that_fails_survives_a_reload_and_arrives_once(open_page, user, s
     page.reload()
     expect(log.get_by_text("yes", exact=True)).to_have_count(2)
     assert len(session.snapshot()["queue"]) == 2
+
+
+@pytest.mark.parametrize(("status", "code"), [(503, "unavailable"), (429, "rate_limited")])
+def test_a_send_to_a_busy_server_goes_again_and_is_not_overtaken(
+    open_page, user, session, problems, status, code
+):
+    problems.allow(str(status))
+    page = open_page(user, address(session))
+    log = page.get_by_role("log")
+
+    def refuse(route):
+        route.fulfill(status=status, json={"code": code, "message": "Busy."})
+
+    page.route("**/messages/", refuse, times=1)
+    say(page, "first")
+    expect(log).to_contain_text("Not sent")
+    say(page, "second")
+    expect(log.get_by_text("this session has no agent")).to_have_count(2)
+
+    page.route("**/messages/", refuse, times=1)
+    say(page, "third")
+    expect(log.get_by_text("this session has no agent")).to_have_count(3)
+    assert [message["content"] for message in session.snapshot()["queue"]] == ["first", "second", "third"]
 
 
 def test_one_answer_to_an_approval_wins_and_both_devices_see_whose(open_page, user, session, problems):

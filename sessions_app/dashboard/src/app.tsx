@@ -7,7 +7,7 @@ import { handleShortcut } from "./shell/shortcuts";
 import { watchConnections } from "./stores/connections";
 import { counts, watchInbox } from "./stores/inbox";
 import { notifyOfChange } from "./stores/notifications";
-import { retryUnreachable } from "./stores/outbox";
+import { retryPassing } from "./stores/outbox";
 import { learnNamesOf, loadWorkspaces } from "./stores/workspaces";
 import { attempt } from "./ui/Toasts";
 
@@ -17,7 +17,7 @@ watchInbox((session, before) => {
   attempt(() => learnNamesOf(session));
 });
 socket.whileOpen(() => {
-  retryUnreachable();
+  retryPassing();
   attempt(loadWorkspaces);
 });
 addEventListener("keydown", handleShortcut);

@@ -19,6 +19,10 @@ export interface Outgoing {
 }
 
 const KEY = "outbox:";
+/** These find no fault with the message, so it keeps its place and goes again. */
+const PASSING = new Set<string | undefined>([UNREACHABLE, "unavailable", "rate_limited"]);
+const FIRST_PAUSE_MS = 2_000;
+const LONGEST_PAUSE_MS = 30_000;
 
 /** What an earlier page left unsent waits for the user: it may be days old. */
 function leftOver(): Outgoing[] {
@@ -42,9 +46,9 @@ export function retry(id: string): void {
   drain();
 }
 
-export function retryUnreachable(): void {
+export function retryPassing(): void {
   for (const { id, failure } of outbox.value)
-    if (failure?.code === UNREACHABLE) update(id, { failure: undefined });
+    if (PASSING.has(failure?.code)) update(id, { failure: undefined });
   drain();
 }
 
@@ -58,6 +62,14 @@ function update(id: string, changes: Partial<Outgoing>): void {
 }
 
 let isDraining = false;
+let pauseMs = FIRST_PAUSE_MS;
+let retryTimer: ReturnType<typeof setTimeout> | undefined;
+
+function retryLater(): void {
+  clearTimeout(retryTimer);
+  retryTimer = setTimeout(retryPassing, pauseMs);
+  pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
+}
 
 /** One at a time, so that they arrive in the order written. */
 async function drain(): Promise<void> {
@@ -69,9 +81,9 @@ async function drain(): Promise<void> {
 
 function nextToSend(): Outgoing | undefined {
   const waiting = outbox.value.find(({ seq, failure }) => seq === undefined && !failure);
-  // An earlier one that found no server goes first.
+  // An earlier one that the server could not take goes first.
   const isAhead = (item: Outgoing) =>
-    item.sessionId === waiting?.sessionId && item.failure?.code === UNREACHABLE;
+    item.sessionId === waiting?.sessionId && PASSING.has(item.failure?.code);
   return outbox.value.find((item) => item === waiting || isAhead(item));
 }
 
@@ -81,9 +93,11 @@ async function deliver({ id, sessionId, text, steer, attachments }: Outgoing): P
     const { seq } = await post<Sent>(`${sessionPath(sessionId)}messages/`, body);
     remember(KEY + id, undefined);
     update(id, { seq, failure: undefined });
+    pauseMs = FIRST_PAUSE_MS;
   } catch (error) {
     const { code, message } = error as Refusal;
-    const isStuck = (item: Outgoing) => code === UNREACHABLE && item.seq === undefined && !item.failure;
+    if (PASSING.has(code)) retryLater();
+    const isStuck = (item: Outgoing) => PASSING.has(code) && item.seq === undefined && !item.failure;
     outbox.value = outbox.value.map((item) =>
       item.id === id || isStuck(item) ? { ...item, failure: { code, message } } : item,
     );
