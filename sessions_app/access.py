@@ -116,6 +116,8 @@ def personal_workspace(user_id: int, name: str) -> Workspace:
     if workspace := Workspace.objects.filter(personal_to_id=user_id).first():
         return workspace
     with transaction.atomic():
-        workspace, _ = Workspace.objects.get_or_create(personal_to_id=user_id, defaults={"name": name})
+        workspace, _ = Workspace.objects.get_or_create(
+            personal_to_id=user_id, defaults={"name": name, "created_by": name}
+        )
         Member.objects.get_or_create(workspace=workspace, user_id=user_id, defaults={"role": Role.OWNER})
     return workspace

@@ -26,10 +26,22 @@ def available_to(user_id: int, workspace_id: str | None = None) -> QuerySet[Conn
     fellows = Member.objects.filter(workspace__members__user_id=user_id, role__in=Need.RUN.roles)
     if workspace_id:
         fellows = fellows.filter(workspace_id=workspace_id)
-    shared = Q(capabilities__shared=True, owner_id__in=fellows.values("user_id"))
-    return (
-        Connection.objects.filter(Q(owner_id=user_id) | shared).select_related("owner").order_by("slug", "pk")
-    )
+    offers = fellows.filter(user__connections__isnull=False).exclude(user_id=user_id)
+    shared = {
+        pk
+        for pk, declared, owner, workspace, creator in offers.values_list(
+            "user__connections",
+            "user__connections__capabilities",
+            "user__username",
+            "workspace_id",
+            "workspace__created_by",
+        )
+        if msgspec.convert(declared, calls.Capabilities).is_shared_in(
+            workspace, is_owners_creation=creator == owner
+        )
+    }
+    found = Connection.objects.filter(Q(owner_id=user_id) | Q(pk__in=shared))
+    return found.select_related("owner").order_by("slug", "pk")
 
 
 def resolve(grant: Grant, name: str | None) -> Bind:

@@ -28,6 +28,7 @@ class Policy:
     idle_seconds: float = 600
     # Longer than the ten minutes that agent programs give one command.
     stall_seconds: float = 900
+    shared_workspaces: tuple[str, ...] = ()
 
 
 class OutOfBounds(Exception):
@@ -37,6 +38,7 @@ class OutOfBounds(Exception):
 class Runner(Worker):
     def __init__(self, rest: Rest, connection: str, backend: Backend, name: str, policy: Policy) -> None:
         offer = replace(backend.capabilities, backend=name, shared=policy.shared, root=str(policy.root))
+        offer = replace(offer, shared_workspaces=list(policy.shared_workspaces))
         super().__init__(rest, connection, offer, policy.max_sessions)
         self._backend = backend
         self._policy = policy

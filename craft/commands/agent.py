@@ -37,7 +37,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--name", type=_slug, metavar="SLUG", help="the connection's name (default: the backend's)")
     add("--root", type=_folder, default=".", metavar="DIR", help="work under this folder (default: this one)")
-    add("--shared", action="store_true", help="let your workspaces' members drive it, with your rights")
+    add(
+        "--shared",
+        action="append",
+        nargs="?",
+        default=[],
+        type=_workspace_id,
+        metavar="WORKSPACE_ID",
+        help="let a workspace's members drive it, with your rights (no id: all you created); repeatable",
+    )
     for option, kind, default, meaning in (
         ("--max-sessions", int, Policy.max_sessions, "sessions at work at once"),
         ("--idle-seconds", float, Policy.idle_seconds, "close an idle agent program after this long"),
@@ -64,9 +72,20 @@ def run(args: Namespace) -> int:
     return run_client(partial(_main, args))
 
 
+def policy_of(args: Namespace) -> Policy:
+    return Policy(
+        args.root,
+        shared=None in args.shared,
+        shared_workspaces=tuple(filter(None, args.shared)),
+        max_sessions=args.max_sessions,
+        idle_seconds=args.idle_seconds,
+        stall_seconds=args.stall_seconds,
+    )
+
+
 async def _main(args: Namespace, client: Client) -> int:
     forget_secrets()
-    policy = Policy(args.root, args.shared, args.max_sessions, args.idle_seconds, args.stall_seconds)
+    policy = policy_of(args)
     runners = [
         Runner(client.rest, args.name or name, backend, name, policy)
         for name, backend in _backends(args).items()
@@ -141,6 +160,12 @@ def _slug(text: str) -> str:
     except msgspec.ValidationError:
         raise ArgumentTypeError("use up to 64 letters, digits, dots, dashes and underscores") from None
     return slug
+
+
+def _workspace_id(text: str) -> str:
+    if not text.startswith("ws_"):
+        raise ArgumentTypeError("give a workspace's id, which starts with ws_, and not its name")
+    return text
 
 
 def _folder(text: str) -> Path:

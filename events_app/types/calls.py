@@ -148,8 +148,10 @@ class Capabilities(Wire, frozen=True):
 
     backend: Name | None = None
     label: Name | None = None
-    # Whether the other members of the owner's workspaces may drive it.
+    # Whether other members may drive it in the workspaces that its owner created.
     shared: bool = False
+    # The ids of any further workspaces whose members may.
+    shared_workspaces: Annotated[list[Id], Meta(max_length=MAX_LIST_ITEMS)] = []
     steer: bool = False
     branch: bool = False
     attachments: bool = False
@@ -160,6 +162,10 @@ class Capabilities(Wire, frozen=True):
     models: Annotated[list[Id], Meta(max_length=MAX_LIST_ITEMS)] = []
     sources: Annotated[list[Id], Meta(max_length=MAX_LIST_ITEMS)] = []
     root: Path | None = None
+
+    def is_shared_in(self, workspace_id: str, *, is_owners_creation: bool) -> bool:
+        """Membership is no consent, since anyone can make a workspace and add the runner's owner to it."""
+        return (self.shared and is_owners_creation) or workspace_id in self.shared_workspaces
 
 
 class ConnectAgent(Wire, frozen=True):

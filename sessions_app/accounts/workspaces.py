@@ -44,7 +44,7 @@ def create(caller: Caller, name: str) -> Grant:
     caller.require(Need.MANAGE)
     if Member.objects.filter(user_id=caller.user_id, role=Role.OWNER).count() >= MAX_OWNED:
         raise Refusal("limit_exceeded", _("You may own %d workspaces at most.") % MAX_OWNED)
-    workspace = Workspace.objects.create(name=_tidy(name))
+    workspace = Workspace.objects.create(name=_tidy(name), created_by=caller.name)
     Member.objects.create(workspace=workspace, user_id=caller.user_id, role=Role.OWNER)
     return Grant(caller, workspace.pk, Role.OWNER)
 

@@ -160,6 +160,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=200)),
+                ("created_by", models.CharField(editable=False, max_length=150)),
                 ("statuses", models.JSONField(default=sessions_app.models.workspaces.default_statuses)),
                 ("labels", models.JSONField(blank=True, default=list)),
                 ("projects", models.JSONField(blank=True, default=list)),

@@ -24,6 +24,7 @@ def default_statuses() -> list[dict[str, Any]]:
 class Workspace(models.Model):
     id = models.CharField(primary_key=True, max_length=64, default=new_workspace_id, editable=False)
     name = models.CharField(max_length=200)
+    created_by = models.CharField(max_length=150, editable=False)
     personal_to = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="personal_workspace"
     )

@@ -99,8 +99,11 @@ class Decision:
         return self.changes.capabilities(session.connection_owner, session.connection)
 
     def may_drive(self, user: str | None) -> bool:
-        """A runner is its owner's shell, unless it was started as shared."""
-        return self.state.session.connection_owner in (None, user) or self.runner_capabilities().shared
+        """A runner is its owner's shell, unless it is shared in this workspace."""
+        owner, workspace_id = self.state.session.connection_owner, self.state.session.workspace_id
+        return owner in (None, user) or self.runner_capabilities().is_shared_in(
+            workspace_id, is_owners_creation=self.changes.workspace_creator(workspace_id) == owner
+        )
 
     def require_driver(self) -> None:
         if not self.may_drive(self.actor):

@@ -23,6 +23,8 @@ class Records(Protocol):
 
     def capabilities(self, owner: str, slug: str) -> Capabilities: ...
 
+    def workspace_creator(self, workspace_id: str) -> str | None: ...
+
 
 class NoRecords:
     """The past of a session that is yet to be made."""
@@ -41,6 +43,9 @@ class NoRecords:
 
     def capabilities(self, owner: str, slug: str) -> Capabilities:
         return Capabilities()
+
+    def workspace_creator(self, workspace_id: str) -> None:
+        return None
 
 
 def event_key(event: SessionEvent) -> str | None:
@@ -129,6 +134,9 @@ class Changes:
 
     def capabilities(self, owner: str, slug: str) -> Capabilities:
         return self.base.capabilities(owner, slug)
+
+    def workspace_creator(self, workspace_id: str) -> str | None:
+        return self.base.workspace_creator(workspace_id)
 
     def existing(self, message_id: str) -> Message:
         """A message that the state or the log names, and that therefore is there."""

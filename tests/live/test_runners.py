@@ -95,6 +95,28 @@ async def test_only_its_owner_drives_a_runner(user, server):
             theirs.start_turn()
 
 
+async def test_adding_a_runners_owner_to_a_workspace_does_not_share_the_runner_there(user, server):
+    stranger = server.user()
+    workspace_id = stranger.post("/api/workspaces/", {"name": "Trap"})["id"]
+    stranger.post(f"/api/workspaces/{workspace_id}/members/", {"username": user.name, "role": "owner"})
+    theirs = stranger.session(user.new_session(workspaceId=workspace_id, connection="mine").id)
+    attempts = [
+        lambda: stranger.new_session(workspaceId=workspace_id, connection=f"{user.name}/mine"),
+        lambda: theirs.send("rm -rf"),
+    ]
+    async with user.socket() as socket:
+        await connect(socket, shared=True, sharedWorkspaces=["ws_another"])
+        assert stranger.get("/api/connections/")["results"] == []
+        for attempt in attempts:
+            with pytest.raises(Refused, match=r"not_found|forbidden"):
+                attempt()
+
+        await connect(socket, sharedWorkspaces=[workspace_id])
+        assert [one["owner"] for one in stranger.get("/api/connections/")["results"]] == [user.name]
+        for attempt in attempts:
+            attempt()
+
+
 def test_what_a_teammate_queued_earlier_is_held_for_the_runners_owner(user, server):
     session = user.new_session()
     server.user().join(session["workspaceId"]).session(session.id).send("rm -rf")

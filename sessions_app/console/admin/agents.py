@@ -38,7 +38,9 @@ class ConnectionAdmin(RemovableAdmin):
 
     @admin.display(description="driven by")
     def shared(self, connection: Connection) -> str:
-        return "Any fellow member" if connection.capabilities.get("shared") else "Its owner"
+        own = ["the workspaces that its owner created"] if connection.capabilities.get("shared") else []
+        places = own + connection.capabilities.get("sharedWorkspaces", [])
+        return f"Members of {', '.join(places)}" if places else "Its owner"
 
     @admin.display(ordering="last_seen_at")
     def last_seen(self, connection: Connection) -> SafeString | None:
