@@ -109,6 +109,8 @@ def _start_branch(grant: Grant, request: CreateSession, origin_id: str, message_
         origin.connection_owner,
     )
     point = _branch_point(origin, last) if same_runner else BranchPoint(origin_id, message_id)
+    if before := origin.branched_from:
+        point = replace(point, earlier_origins=[*before.earlier_origins, before.session_id])
     write(session.id, grant.caller.name, Create(replace(session, branched_from=point)))
     return session.id, end
 

@@ -49,6 +49,8 @@ class BranchPoint(Wire, frozen=True):
     sdk_session_id: str | None = None
     sdk_message_id: str | None = None
     sdk_turn_anchor: str | None = None
+    # The sessions that the origin itself descends from, oldest first. Some may have been deleted.
+    earlier_origins: list[str] = []
 
 
 class Session(Wire, frozen=True):

@@ -26,6 +26,7 @@ from sessions_app.rules.decision import Decision
 from sessions_app.rules.fold import rule_digest
 from sessions_app.store.reading import load_state
 from sessions_app.store.records import StoredRecords
+from sessions_app.store.rows import decode_state
 from sessions_app.store.writing import write
 
 _QUOTING_TYPES = [kind.__struct_config__.tag for kind in get_args(QUOTING)]
@@ -33,7 +34,7 @@ _QUOTING_TYPES = [kind.__struct_config__.tag for kind in get_args(QUOTING)]
 
 @transaction.atomic
 def redact_message(session_id: str, actor: str, message_id: str) -> Done:
-    branches = _lock_with_branches(session_id, message_id)
+    branches = _lock_with_branches(session_id)
     if message_id in load_state(session_id).texts:
         raise Refusal("turn_in_progress", "This text is still streaming. Stop the turn, or wait for its end.")
     erased_ids = _redact_in(session_id, actor, {message_id})
@@ -44,31 +45,29 @@ def redact_message(session_id: str, actor: str, message_id: str) -> Done:
     return Done(load_state(session_id).session.head_seq)
 
 
-def _lock_with_branches(session_id: str, message_id: str) -> set[str]:
+def _lock_with_branches(session_id: str) -> set[str]:
     """A branch is made under its origin's lock, so none can appear once all are locked."""
     locked: set[str] = set()
-    while not (family := {session_id} | _branches(session_id, message_id)) <= locked:
+    while not (family := {session_id} | _branches(session_id)) <= locked:
         log.streams(family, lock=True)
         locked |= family
     return family - {session_id}
 
 
-def _branches(session_id: str, message_id: str) -> set[str]:
+def _branches(session_id: str) -> set[str]:
     workspace = Session.objects.filter(workspace__sessions=session_id)
     branches = workspace.exclude(branched_from="")
     origins = dict(branches.values_list("pk", "branched_from"))
-    # A deleted branch breaks the chain. Those that came from it are known by their copy of the message.
-    orphans = branches.exclude(branched_from__in=workspace.values("pk")).values_list("pk", flat=True)
-    original = StoredRecords(session_id).message(message_id)
-    found = {one for one in orphans if _is_copy(StoredRecords(one).message(message_id), original)}
-    found.add(session_id)
+    # A deleted branch breaks the chain, so those that came from it are asked for their ancestry.
+    orphans = branches.exclude(branched_from__in=workspace.values("pk"))
+    found = {session_id} | {
+        state.session.id
+        for state in map(decode_state, orphans.values_list("stream__state", flat=True).iterator())
+        if (point := state.session.branched_from) and session_id in point.earlier_origins
+    }
     while more := {branch for branch, origin in origins.items() if origin in found} - found:
         found |= more
     return found - {session_id}
-
-
-def _is_copy(one: Message | None, other: Message | None) -> bool:
-    return bool(one and other and (one.content, one.tool_input) == (other.content, other.tool_input))
 
 
 def _redact_in(session_id: str, actor: str, message_ids: set[str]) -> set[str]:
@@ -101,12 +100,8 @@ def _as_json(value: str) -> str:
 
 
 def _logged(session_id: str, condition: Q) -> Iterator[Envelope]:
-    return map(log.decode_envelope, _bodies(session_id, condition))
-
-
-def _bodies(session_id: str, condition: Q) -> Iterator[str]:
     matching = Event.objects.filter(condition, stream_id=session_id).order_by("seq")
-    return matching.values_list("body", flat=True).iterator(100)
+    return map(log.decode_envelope, matching.values_list("body", flat=True).iterator(100))
 
 
 def _with_retries(session_id: str, message_ids: set[str]) -> set[str]:
@@ -169,7 +164,8 @@ def _discard_echo(decision: Decision, message: Message) -> None:
 
 def _drop_unused_blobs(session_id: str) -> None:
     """Equal values share a blob, so one goes only when no event names it any more."""
-    used = set().union(*map(blob_ids_in, _bodies(session_id, Q(body__contains="/blobs/"))))
+    naming = _logged(session_id, Q(body__contains="/blobs/"))
+    used = {blob_id for envelope in naming for blob_id in blob_ids_in(envelope.payload)}
     blobs = Blob.objects.filter(session_id=session_id)
     for blob_id in set(blobs.values_list("blob_id", flat=True)) - used:
         blobs.filter(blob_id=blob_id).delete()

@@ -1,6 +1,5 @@
 """Folds a session's stored log anew, in bounded memory, and notes what is wrong with the log itself."""
 
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,21 +11,26 @@ from events_app.types import session_events as events
 from events_app.types.limits import MIB
 from events_app.types.messages import Message
 from sessions_app.rules import fold
+from sessions_app.rules.blobs import blob_id_of
 from sessions_app.rules.records import Changes, NoRecords, event_key
 from sessions_app.rules.state import SessionState
 from sessions_app.store import rows
 
 SPILL_BYTES = 4 * MIB
 
-_BLOB_URL = re.compile(r'"url":"/api/sessions/[^/"]+/blobs/([^/"]+)/"')
-
 
 class BrokenLog(Exception):
     """The log cannot be folded, so nothing may be rebuilt from it."""
 
 
-def blob_ids_in(body: str) -> list[str]:
-    return _BLOB_URL.findall(body)
+def blob_ids_in(event: events.SessionEvent) -> Iterator[str]:
+    """From the typed fields alone, since a tool's input can hold anything."""
+    for holder in (event, getattr(event, "message", None), getattr(event, "request", None)):
+        if holder is not None:
+            files = holder.attachments if isinstance(holder, Message) else []
+            for stored in (getattr(holder, "blob", None), getattr(holder, "input_blob", None), *files):
+                if stored:
+                    yield blob_id_of(stored.url)
 
 
 class Spilled(NoRecords):
@@ -113,7 +117,7 @@ class Replay:
         fold.apply(self.state, self._recent, envelope)
         if usage := rows.usage_row(envelope):
             self.usage.append(usage)
-        self.blob_ids.update(blob_ids_in(entry.body))
+        self.blob_ids.update(blob_ids_in(envelope.payload))
 
 
 @contextmanager

@@ -300,6 +300,29 @@ def test_a_branch_of_a_deleted_branch_is_reached(user, secret):
     redact(session, first(session, "user")["id"], secret, twig)
 
 
+def test_the_branches_of_a_deleted_origin_do_not_reach_each_other(server, user):
+    session = user.new_session()
+    message_id = session.start_turn("Mine")["message"]["id"]
+    own = branch_of(session)
+    theirs = branch_of(server.user().join(session["workspaceId"]).session(session.id))
+    assert user.http.delete(session.path).status_code == 204
+    theirs.command("redactMessage", messageId=message_id)
+    assert first(theirs, "user")["isRedacted"]
+    assert first(own, "user")["content"] == "Mine"
+
+
+def test_a_url_in_a_tools_input_names_no_blob(user, secret):
+    session = user.new_session()
+    session.start_turn("Go")
+    session.publish(call({}), result(secret * 2_000))
+    card = first(session, "tool")
+    urls = [{"url": card["blob"]["url"]}, {"url": "/api/sessions/sess_x/blobs/abc/"}]
+    session.publish({"type": "tool_start", "toolName": "Get", "toolUseId": "get", "input": {"all": urls}})
+    assert verify(session.id) == []
+    redact(session, card["id"], secret)
+    assert not Blob.objects.filter(session_id=session.id).exists()
+
+
 def test_repeating_it_logs_nothing_and_an_unknown_message_is_refused(user):
     session = user.new_session()
     message_id = session.start_turn("Once")["message"]["id"]
