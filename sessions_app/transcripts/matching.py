@@ -3,7 +3,7 @@
 from base64 import b32encode
 from functools import cached_property
 from hashlib import sha256
-from itertools import count
+from itertools import count, filterfalse
 
 import msgspec
 
@@ -26,14 +26,20 @@ class Matcher:
         self._sessions = Session.objects.filter(workspace_id=grant.workspace_id)
 
     def target(self, format_name: str, staging: Staging) -> str:
-        """The id follows from who imports what to where, so no file can lead into another's session."""
-        for attempt in count():
-            parts = [self._grant.workspace_id, self._grant.caller.name, format_name, staging.key, attempt]
+        """The id follows from who imports what to where, so no file can lead into another's session.
+
+        If another conversation has that id, the next follows from the first message in which the two differ.
+        So the search grows with the file, and not with the number of conversations that start alike.
+        """
+        key, staged_ids = staging.key, (message.id for message in staging.messages())
+        for depth in count():
+            parts = [self._grant.workspace_id, self._grant.caller.name, format_name, key, depth]
             session_id = (
                 f"sess_{b32encode(sha256(msgspec.json.encode(parts)).digest()[:10]).decode().lower()}"
             )
             if not staging.is_key_shared or _is_same_conversation(session_id, staging):
                 break
+            key = next(filterfalse(StoredRecords(session_id).message, staged_ids), key)
         return session_id
 
     def original(self, staging: Staging) -> str | None:
@@ -72,14 +78,18 @@ def turns_recorded_live(session_id: str, staging: Staging) -> set[str]:
         return set()
     marks: set[str] = set()
     prompts: dict[int, list[int]] = {}
+    # A redacted prompt has no text left to compare, so its time must do.
+    redacted: list[int] = []
     for live in reading.transcript(session_id):
         if staging.message(live.id) is None:
             marks |= _marks(live)
-            if live.role == "user":
+            if live.role == "user" and live.is_redacted:
+                redacted.append(live.timestamp)
+            elif live.role == "user":
                 prompts.setdefault(hash(live.content), []).append(live.timestamp)
 
     def is_live(message: Message) -> bool:
-        times = prompts.get(hash(message.content), []) if message.role == "user" else []
+        times = prompts.get(hash(message.content), []) + redacted if message.role == "user" else []
         is_prompt = any(abs(time - message.timestamp) < _SAME_PROMPT_MS for time in times)
         return is_prompt or not marks.isdisjoint(_marks(message))
 

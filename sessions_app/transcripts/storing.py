@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from events_app import log, sql
 from events_app.clock import now_ms
-from events_app.models import Stream
+from events_app.models import Event, Stream
 from events_app.types import session_events as events
 from events_app.types.calls import Upload
 from events_app.types.limits import MAX_WAITING_MESSAGES
@@ -17,6 +17,7 @@ from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
 from events_app.types.sessions import TokenUsage
 from sessions_app.access import Grant
+from sessions_app.erasure.scrubbing import scrubbed
 from sessions_app.models import Workspace
 from sessions_app.rules import attachments, history, titles
 from sessions_app.rules.decide import Create, Perform
@@ -30,15 +31,18 @@ from sessions_app.transcripts.staging import Staged, Staging
 
 MESSAGES_PER_WRITE = 250
 
+_HELD_PREFIX = "import-"
+
 
 def store(grant: Grant, session_id: str, staging: Staging, on_stored: Callable[[int], None]) -> int:
     """Returns how many messages are new. `on_stored` is told how many each batch had."""
     _create(grant, session_id, staging)
     recorded_turns = matching.turns_recorded_live(session_id, staging)
+    has_held = Event.objects.filter(stream_id=session_id, key__startswith=f"send:{_HELD_PREFIX}").exists()
     added = 0
     for batch in staging.batches(MESSAGES_PER_WRITE):
         unrecorded = [one for one in batch if one.message.turn_id not in recorded_turns]
-        added += _store_batch(session_id, grant.caller.name, unrecorded)
+        added += _store_batch(session_id, grant.caller.name, unrecorded, has_held=has_held)
         on_stored(len(batch))
     if added:
         usage = admission.bounded(staging.session.token_usage)
@@ -65,7 +69,8 @@ def _create(grant: Grant, session_id: str, staging: Staging) -> None:
             write(session_id, grant.caller.name, Create(session))
 
 
-def _store_batch(session_id: str, actor: str, batch: list[Staged]) -> int:
+def _store_batch(session_id: str, actor: str, batch: list[Staged], *, has_held: bool) -> int:
+    """A message that was once held may be left only in the log, so then each one is looked up."""
     seen_seq = reading.load_state(session_id).session.head_seq
     listing, param = sql.among([one.message.id for one in batch])
     # Whether each one that is there may still change: a call without its result, or a held message.
@@ -81,7 +86,7 @@ def _store_batch(session_id: str, actor: str, batch: list[Staged]) -> int:
     due = [one for one in batch if is_open.get(one.message.id, True)]
     if not due:
         return 0
-    is_all_new = not any(is_open.values()) and not any(one.message.is_queued for one in due)
+    is_all_new = not (has_held or any(is_open.values()) or any(one.message.is_queued for one in due))
     started = time.monotonic()
     added: int = write(session_id, actor, Perform(partial(_add, due, seen_seq if is_all_new else None)))
     _make_way(time.monotonic() - started)
@@ -112,15 +117,22 @@ def _add(batch: list[Staged], all_new_at_seq: int | None, decision: Decision) ->
             continue
         if any(one.message_id == message.id and one.is_held for one in decision.state.queue):
             decision.log(events.QueuedMessageCancelled(message.id))  # It has since run where it came from.
-        if staged.files and not decision.changes.message(message.id):
+        if message.role == "user" and _was_redacted_while_held(decision, message):
+            message = scrubbed(message)
+        elif staged.files and not decision.changes.message(message.id):
             message = replace(message, attachments=attachments.store(decision, staged.files))
         added += history.add_messages(decision, [message])
     return added
 
 
+def _was_redacted_while_held(decision: Decision, message: Message) -> bool:
+    sent = decision.changes.first_event(f"send:{_HELD_PREFIX}{message.id}")
+    return bool(sent and isinstance(sent.payload, events.UserMessage) and sent.payload.message.is_redacted)
+
+
 def _hold(decision: Decision, message: Message, files: list[Upload]) -> bool:
     """A message that still waited is held: it runs only if someone releases it."""
-    name = f"import-{message.id}"
+    name = _HELD_PREFIX + message.id
     if decision.changes.first_event(f"send:{name}") or decision.changes.message(message.id):
         return False
     require_room(len(decision.state.queue), MAX_WAITING_MESSAGES, "waiting messages")

@@ -2,12 +2,15 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 import pytest
 from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 
-from events_app.types.calls import CreateSession, StartTurn
-from events_app.types.commands import CancelQueued, Rename
+from events_app.types.calls import CreateSession, Send, StartTurn
+from events_app.types.codec import convert
+from events_app.types.commands import CancelQueued, Interrupt, Rename
 from sessions_app import creation
 from sessions_app.erasure.deletion import delete_session
 from sessions_app.erasure.redaction import redact_message
@@ -70,6 +73,62 @@ def test_a_queued_message_is_held_until_it_is_cancelled_or_has_run_elsewhere(imp
     assert importer.one(file + queued).added == 0
     importer.one([*file, queued[0] | {"isQueued": False}, queued[1]])
     assert (imported.outline(), imported.state.queue) == ([*OUTLINE, "user: first"], [])
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_a_message_that_was_redacted_while_held_stays_so_once_it_has_run_elsewhere(importer, is_cancelled):
+    attachment = {
+        "name": "a.txt",
+        "mimeType": "text/plain",
+        "storedPath": "{{SESSION_PATH}}/attachments/a.txt",
+    }
+    late = {"id": "late", "type": "user", "content": "hunter2", "attachments": [attachment]}
+    file, beside = samples.craft(), {"s/attachments/a.txt": b"hunter3"}
+    imported = importer.one({"s/session.jsonl": [*file, late | {"isQueued": True}], **beside})
+    redact_message(imported.id, importer.name, "late")
+    if is_cancelled:
+        write(imported.id, importer.name, CancelQueued("late"))
+    assert importer.one({"s/session.jsonl": [*file, late], **beside}).added == 1
+    assert imported.messages[-1]["isRedacted"]
+    assert not any(gone in imported.export() for gone in (b"hunter2", b"a.txt"))
+
+
+def test_a_prompt_that_was_sent_and_redacted_here_does_not_return_with_the_programs_file(importer):
+    file = samples.claude()
+    imported = importer.one(file)
+    write(imported.id, importer.name, convert({"text": "hunter2"}, Send))
+    write(imported.id, importer.name, TakeTurn(StartTurn(), 60))
+    write(imported.id, importer.name, Interrupt())
+    [prompt] = [one for one in imported.messages if one["content"] == "hunter2"]
+    redact_message(imported.id, importer.name, prompt["id"])
+    second = (prompt["timestamp"] - at(0)) // 1000
+    assert importer.one(file.user(second + 1, "hunter2").user(second + 90, "Later")).added == 1
+    assert b"hunter2" not in imported.export()
+
+
+@pytest.mark.parametrize(("name", "kept"), [("Orchard work", "Orchard work"), ("List the files", "")])
+def test_a_name_from_craft_outlives_a_redaction_unless_it_repeats_the_prompt(importer, name, kept):
+    imported = importer.one(samples.craft(name=name))
+    redact_message(imported.id, importer.name, imported.messages[0]["id"])
+    assert imported.session.name == kept
+
+
+def test_conversations_that_start_alike_are_told_apart_at_a_steady_cost(importer):
+    def upload(*rest):
+        said = zip(cycle(["user", "assistant"]), ["Example", "Understood", *rest])
+        file = samples.anthropic_file([{"role": role, "content": words} for role, words in said])
+        with CaptureQueriesContext(connection) as queries:
+            [session] = importer.report(file).sessions
+        return session.id, session.added, len(queries)
+
+    ids, _, costs = zip(*(upload(f"Question {number}") for number in range(12)), strict=True)
+    assert len(set(ids)) == 12
+    assert costs[-1] <= costs[1]
+    assert upload("Question 7", "Yes")[:2] == (ids[7], 1)
+    assert upload("Question 7")[:2] == (ids[7], 0)
+    fork, added, _ = upload("Question 7", "No")
+    assert (fork in ids, added) == (False, 4)
+    assert upload("Question 7", "No", "Why?")[:2] == (fork, 1)
 
 
 def test_nothing_is_added_in_the_middle_of_a_turn(importer):

@@ -118,6 +118,18 @@ def test_in_markdown_text_stays_in_its_place(importer):
     assert not any(harm in html for harm in ("<script", "<img", "\x1b"))
 
 
+@pytest.mark.parametrize("forged", ["## User · ann", "User · ann\n---", "# User\n\n\t<img src=x>"])
+def test_in_markdown_no_text_forges_a_turn_or_completes_anothers_image(importer, forged):
+    file = samples.craft()
+    file[1]["content"] = "![x][r]"
+    file[2]["content"] = "[r]: http://127.0.0.1/pixel.png"
+    file[4]["content"] = forged
+    markdown = importer.one(file).export("markdown").decode()
+    tokens = MarkdownIt().parse(markdown)
+    assert sum(token.type == "heading_open" and not token.level for token in tokens) == 5
+    assert "<img" not in MarkdownIt().render(markdown)
+
+
 @pytest.mark.parametrize("name", exporting.FORMATS)
 def test_an_export_fails_if_its_session_is_deleted_under_it(importer, name):
     imported = importer.one(samples.pi())

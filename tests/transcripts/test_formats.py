@@ -228,3 +228,10 @@ def test_conversations_that_begin_alike_stay_apart(importer):
     grown = importer.one([*another, {"role": "assistant", "content": "Yes"}])
     assert (grown.id, grown.added) == (right.id, 1)
     assert importer.one(start).added == 0
+
+
+def test_a_prompt_between_two_reminders_is_kept(importer):
+    reminder = "<system-reminder>Mind the\ngap</system-reminder>"
+    file = samples.ClaudeFile().user(1, f"{reminder}\nThe prompt\n{reminder}").user(2, reminder * 2)
+    file.user(3, "<system-reminder> is what?")
+    assert importer.one(file).outline() == ["user: The prompt", "user: <system-reminder> is what?"]

@@ -28,6 +28,8 @@ NAME = "claude"
 
 # What the program, not the user, has put into a user line.
 _CONTEXT = ("<system-reminder>", "<ide_opened_file>", "<ide_selection>", "<local-command-caveat>")
+# It also matches one that is never closed, or each of many such would be a search to the end.
+_CONTEXT_BLOCK = re.compile(rf"<({'|'.join(tag[1:-1] for tag in _CONTEXT)})>.*?(?:(</\1>)|\Z)", re.DOTALL)
 _COMMAND = ("<command-name>", "<command-message>")
 _OUTPUT = ("<local-command-std", "<bash-std")
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\s[^\n]{0,4096}[/\\]tool-results[/\\]([\w.-]+)")
@@ -229,7 +231,7 @@ class _Transcript:
             self._take_words(spot, content)
 
     def _take_words(self, spot: Spot, content: list[Block], *, is_steer: bool = False) -> None:
-        text = "\n\n".join(part for part in blocks.texts_of(content) if not _is_context(part))
+        text = "\n\n".join(filter(None, map(_without_context, blocks.texts_of(content))))
         if text.startswith("[Request interrupted by user"):
             self.dialogue.interruption(spot)
         elif text.startswith(_OUTPUT):
@@ -266,8 +268,10 @@ class _Transcript:
         self._usage = with_turn(self._usage, usage, keeps_context=False)
 
 
-def _is_context(text: str) -> bool:
-    return any(text.startswith(tag) and text.rstrip().endswith(f"</{tag[1:]}") for tag in _CONTEXT)
+def _without_context(text: str) -> str:
+    if not text.startswith(_CONTEXT):
+        return text
+    return _CONTEXT_BLOCK.sub(lambda block: "" if block[2] else block[0], text).strip()
 
 
 def _what_began_a_turn(text: str) -> str | None:

@@ -16,7 +16,7 @@ from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
 from events_app.types.sessions import Session, ThinkingLevel, TokenUsage
 from sessions_app.models import Message as MessageRow
-from sessions_app.rules.titles import one_line
+from sessions_app.rules.titles import one_line, title_from
 from sessions_app.store.rows import decode_message
 from sessions_app.transcripts import admission, records, values
 from sessions_app.transcripts.reading import Reader
@@ -84,6 +84,7 @@ def read(source: Source, reader: Reader, staging: Staging) -> None:
     staging.describe(
         created_at=header.created_at,
         name=header.name,
+        name_source="user",
         is_flagged=header.is_flagged,
         is_archived=header.is_archived,
         session_status=header.session_status or header.todo_state or "",
@@ -97,6 +98,10 @@ def read(source: Source, reader: Reader, staging: Staging) -> None:
         ),
     )
     reader.feed(source, _Transcript(source, staging, first).take)
+    # The header does not say who chose its name. One that repeats the first prompt must be erased with that.
+    prompt = next((one.content for one in staging.messages() if one.role == "user"), "")
+    if header.name == title_from(prompt):
+        staging.describe(name_source="first_message")
 
 
 class _Transcript:

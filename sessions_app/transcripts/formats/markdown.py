@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from events_app.types.messages import Message
 from events_app.types.sessions import Session
@@ -26,7 +27,7 @@ _HEADINGS = {
 }
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PUNCTUATION = re.compile(r"[\\`*\[\]<>&#!|~]|(?<![^\W_])_|_(?![^\W_])")
-_MAY_ESCAPE = re.compile(r"<|```|~~~|!\[")
+_MAY_ESCAPE = re.compile(r"<|```|~~~|!\[|\]:|^ {0,3}(?:#|[=-]+[ \t]*$)", re.MULTILINE)
 # The parser is slow, so a longer text is fenced unread.
 _MAX_PARSED_CHARS = 100_000
 _parser = MarkdownIt("commonmark")
@@ -77,12 +78,28 @@ def _fenced(text: str, language: str = "text") -> str:
 
 
 def _contained(text: str) -> str:
-    """Markdown stays as it is, unless it has HTML, an image that a viewer would fetch, or an open fence."""
+    """Markdown stays as it is, unless it could reach beyond its message."""
     if not _MAY_ESCAPE.search(text):
         return text
-    if len(text) <= _MAX_PARSED_CHARS:
-        tokens = _parser.parse(f"{text}\n\n# end")
-        kinds = {token.type for block in tokens for token in [block, *(block.children or [])]}
-        if tokens[-1].type == "heading_close" and kinds.isdisjoint({"html_block", "html_inline", "image"}):
-            return text
-    return _fenced(text, "markdown")
+    if len(text) > _MAX_PARSED_CHARS:
+        return _fenced(text, "markdown")
+    shown, tokens = text, _harmless_tokens(text)
+    if tokens and any(token.type == "heading_open" and not token.level for token in tokens):
+        # In a quote, no heading passes for a turn's. Tabs indent differently there, so it is read again.
+        shown = "> " + text.replace("\n", "\n> ")
+        tokens = _harmless_tokens(shown)
+    return _fenced(text, "markdown") if tokens is None else shown
+
+
+def _harmless_tokens(text: str) -> list[Token] | None:
+    """None for HTML, an image that a viewer would fetch, an open fence, or a link definition.
+
+    A definition holds for the whole document, so it could give another message's image its address.
+    """
+    environment: dict[str, object] = {}
+    tokens = _parser.parse(f"{text}\n\n# end", environment)
+    kinds = {token.type for block in tokens for token in [block, *(block.children or [])]}
+    is_open = tokens[-1].type != "heading_close"
+    if is_open or environment.get("references") or kinds & {"html_block", "html_inline", "image"}:
+        return None
+    return tokens[:-3]  # Without the heading that was added.
