@@ -10,8 +10,14 @@ from tests.support.programs import ROOT, craft_command, require
 pytestmark = pytest.mark.both_databases
 
 
-def restore_as_documented(server, backup):
+def run_recipe(heading, environment, folder=None):
     """Runs the manual's own commands."""
+    section = (ROOT / "docs/operations.md").read_text().partition("## Restore")[2].partition(heading)[2]
+    command = ["sh", "-c", re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]]
+    return subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def restore_as_documented(server, backup):
     environment = {**server.environment, "BACKUP": str(backup)}
     folders = [Path(craft_command()[0]).parent]
     heading = "### SQLite"
@@ -21,9 +27,7 @@ def restore_as_documented(server, backup):
         environment["PGDATABASE"] = url.path[1:]
         folders.append(Path(require("pg_restore")).parent)
     environment["PATH"] = ":".join([*map(str, folders), environment["PATH"]])
-    section = (ROOT / "docs/operations.md").read_text().partition("## Restore")[2].partition(heading)[2]
-    script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
-    done = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True, check=False)
+    done = run_recipe(heading, environment)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -63,6 +67,19 @@ async def test_a_restored_backup_is_whole_and_a_client_ahead_of_it_is_reset(own_
         assert (snapshot["reset"], snapshot["seq"], socket.events) == (True, head_seq, [])
     assert user.get("/api/search/", q="Keep")["results"]
     session.command("redactMessage", messageId=session.messages[0]["id"])
+
+
+def test_the_sqlite_recipe_needs_its_folder_and_keeps_each_database_that_it_replaces(tmp_path):
+    database, backup = tmp_path / "craft.sqlite3", tmp_path / "backup"
+    database.write_text("first")
+    environment = {"PATH": "/usr/bin:/bin", "BACKUP": str(backup)}
+    for content in ("second", "third"):
+        backup.write_text(content)
+        assert "CRAFT_DATA_DIR" in run_recipe("### SQLite", environment, tmp_path).stderr
+        assert database.read_text() != content
+        run_recipe("### SQLite", environment | {"CRAFT_DATA_DIR": str(tmp_path)})
+        assert database.read_text() == content
+    assert {one.read_text() for one in tmp_path.glob("before-restore-*/*")} == {"first", "second"}
 
 
 def test_a_backup_replaces_no_file_and_fails_in_one_line(make_server, tmp_path):
