@@ -1,7 +1,8 @@
 """Writes a staged transcript to the log, in short transactions. Run again, it adds only what is missing."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from django.db import transaction
@@ -34,15 +35,33 @@ MESSAGES_PER_WRITE = 250
 _HELD_PREFIX = "import-"
 
 
+class _Pace:
+    """SQLite keeps no queue for its one lock: a writer in another process must find it free when it looks."""
+
+    def __init__(self) -> None:
+        self._free_until = 0.0
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """The time that went into preparing this write counts towards the gap before it."""
+        time.sleep(max(self._free_until - time.monotonic(), 0))
+        started = time.monotonic()
+        yield
+        if not sql.is_postgres():
+            ended = time.monotonic()
+            is_busy = Stream.objects.filter(due_at__isnull=False).exists()
+            self._free_until = ended + min((ended - started) * (1.5 if is_busy else 0.3), 0.25)
+
+
 def store(grant: Grant, session_id: str, staging: Staging, on_stored: Callable[[int], None]) -> int:
     """Returns how many messages are new. `on_stored` is told how many each batch had."""
     _create(grant, session_id, staging)
     recorded_turns = matching.turns_recorded_live(session_id, staging)
     has_held = Event.objects.filter(stream_id=session_id, key__startswith=f"send:{_HELD_PREFIX}").exists()
-    added = 0
+    added, pace = 0, _Pace()
     for batch in staging.batches(MESSAGES_PER_WRITE):
         unrecorded = [one for one in batch if one.message.turn_id not in recorded_turns]
-        added += _store_batch(session_id, grant.caller.name, unrecorded, has_held=has_held)
+        added += _store_batch(session_id, grant.caller.name, unrecorded, pace, has_held=has_held)
         on_stored(len(batch))
     if added:
         usage = admission.bounded(staging.session.token_usage)
@@ -69,7 +88,7 @@ def _create(grant: Grant, session_id: str, staging: Staging) -> None:
             write(session_id, grant.caller.name, Create(session))
 
 
-def _store_batch(session_id: str, actor: str, batch: list[Staged], *, has_held: bool) -> int:
+def _store_batch(session_id: str, actor: str, batch: list[Staged], pace: _Pace, *, has_held: bool) -> int:
     """A message that was once held may be left only in the log, so then each one is looked up."""
     seen_seq = reading.load_state(session_id).session.head_seq
     listing, param = sql.among([one.message.id for one in batch])
@@ -87,17 +106,9 @@ def _store_batch(session_id: str, actor: str, batch: list[Staged], *, has_held: 
     if not due:
         return 0
     is_all_new = not (has_held or any(is_open.values()) or any(one.message.is_queued for one in due))
-    started = time.monotonic()
-    added: int = write(session_id, actor, Perform(partial(_add, due, seen_seq if is_all_new else None)))
-    _make_way(time.monotonic() - started)
+    with pace.writing():
+        added: int = write(session_id, actor, Perform(partial(_add, due, seen_seq if is_all_new else None)))
     return added
-
-
-def _make_way(seconds_held: float) -> None:
-    """SQLite keeps no queue for its one lock: a writer in another process must find it free when it looks."""
-    if not sql.is_postgres():
-        is_busy = Stream.objects.filter(due_at__isnull=False).exists()
-        time.sleep(min(seconds_held * (1.5 if is_busy else 0.3), 0.25))
 
 
 def _add(batch: list[Staged], all_new_at_seq: int | None, decision: Decision) -> int:
