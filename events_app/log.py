@@ -54,13 +54,13 @@ class Run(msgspec.Struct, frozen=True):
     """Consecutive logged events, a line each. A replay that passes on all of them never takes it apart."""
 
     count: int
-    lines: str
+    lines: bytes
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[Entry]:
-        for body in self.lines.split("\n") if self.count else ():
+        for body in self.lines.decode().split("\n") if self.count else ():
             head = _decode_head(body)
             yield Entry(head.seq, head.timestamp, head.type, body)
 
@@ -68,11 +68,11 @@ class Run(msgspec.Struct, frozen=True):
 Entries = list[Entry] | Run
 
 
-def joined(entries: Entries, separator: str) -> str:
+def joined(entries: Entries, separator: bytes) -> bytes:
     """The bodies. None holds a line feed."""
     if isinstance(entries, Run):
-        return entries.lines.replace("\n", separator)
-    return separator.join([entry.body for entry in entries])
+        return entries.lines.replace(b"\n", separator)
+    return separator.join([entry.body.encode() for entry in entries])
 
 
 class StreamRow(msgspec.Struct, gc=False):
@@ -133,11 +133,7 @@ def page(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> list[Entry
 def run(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> Run:
     """The same page, as one text."""
     last_seq = after_seq + _page_length(stream_id, after_seq, limit)
-    [(count, lines)] = sql.fetch(
-        f"SELECT COUNT(*), {sql.lines_of('body')} FROM (SELECT body {_SPAN} ORDER BY seq) AS span",
-        *(stream_id, after_seq, last_seq),
-    )
-    return Run(count, lines or "")
+    return Run(*sql.fetch_lines(f"SELECT body AS line {_SPAN} ORDER BY seq", stream_id, after_seq, last_seq))
 
 
 def _page_length(stream_id: str, after_seq: int, limit: int) -> int:

@@ -51,9 +51,15 @@ def among(values: Collection[str]) -> tuple[str, str]:
     return f"({listing})", msgspec.json.encode(list(values)).decode()
 
 
-def lines_of(column: str) -> str:
-    """The aggregate that makes one text of an ordered subquery, with a line for each row."""
-    return f"string_agg({column}, chr(10))" if is_postgres() else f"group_concat({column}, char(10))"
+def fetch_lines(query: str, *params: Any) -> tuple[int, bytes]:
+    """How many rows the query has, and their column `line` as one UTF-8 text."""
+    if is_postgres():
+        rows = fetch(query, *params)
+        return len(rows), "\n".join([line for (line,) in rows]).encode()
+    # SQLite's driver would give up the interpreter, and wait for it again, at every row.
+    lines = "CAST(group_concat(line, char(10)) AS BLOB)"
+    [(count, text)] = fetch(f"SELECT COUNT(*), {lines} FROM ({query})", *params)
+    return count, text or b""
 
 
 def insert(table: str, rows: Sequence[msgspec.Struct], replace_on: Sequence[str] = ()) -> None:
@@ -95,7 +101,8 @@ def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list
         database.ensure_connection()
     with database.wrap_database_errors:
         if is_postgres():
-            cursor = psycopg.Cursor(database.connection).execute(statement, params or None, prepare=keep_plan)
+            cursor = psycopg.Cursor(database.connection)
+            cursor.execute(statement, params or None, prepare=keep_plan, binary=bool(params))
             return cursor.fetchall() if cursor.rownumber is not None else []
         rows: list[Any] = database.connection.execute(statement, params).fetchall()
         return rows

@@ -4,6 +4,8 @@ import gc
 import resource
 import sys
 
+from events_app.types.limits import MIB
+
 MAX_OPEN_FILES = 1_000_000
 
 
@@ -15,6 +17,10 @@ def tune_process() -> None:
 
     # The writer gives up the interpreter at each statement, and would wait 5 ms to get it back.
     sys.setswitchinterval(0.001)
+
+    # Once glibc has freed a block of this size, it reuses smaller ones. Otherwise each page of a replay is
+    # mapped, faulted in and unmapped several times over, which costs more than reading it.
+    bytes(4 * MIB)
 
     # A batch's objects die by their reference counts. The collector need not look at them, nor at the code.
     gc.freeze()

@@ -11,13 +11,16 @@ EVENT = "session/event"
 
 
 def websocket_frame(message: bytes) -> bytes:
-    """A final, unmasked text frame (RFC 6455, section 5.2): the same bytes suit every socket."""
-    size = len(message)
+    return _frame_header(len(message)) + message
+
+
+def _frame_header(size: int) -> bytes:
+    """Of a final, unmasked text frame (RFC 6455, section 5.2): the same bytes suit every socket."""
     if size < 126:
-        return struct.pack("!BB", 0x81, size) + message
+        return struct.pack("!BB", 0x81, size)
     if size < 65_536:
-        return struct.pack("!BBH", 0x81, 126, size) + message
-    return struct.pack("!BBQ", 0x81, 127, size) + message
+        return struct.pack("!BBH", 0x81, 126, size)
+    return struct.pack("!BBQ", 0x81, 127, size)
 
 
 class Packet:
@@ -34,15 +37,16 @@ class Packet:
         return cls([Entry(seq, timestamp, method, msgspec.json.encode(params).decode())], method)
 
     def messages(self, batch: bool) -> list[str]:
-        """JSON-RPC notifications or, for a subscriber that takes batches, one array of them."""
-        head = f'{{"jsonrpc":"2.0","method":"{self.method}","params":'
-        if batch and len(self.entries) > 1:
-            return [f"[{head}{joined(self.entries, '},' + head)}}}]"]
-        return [f"{head}{body}}}" for body in joined(self.entries, "\n").split("\n")]
+        head, bodies, tail = self._parts(batch)
+        return [(head + body + tail).decode() for body in bodies]
 
     def frames(self, batch: bool) -> bytes:
         if batch not in self._frames:
-            self._frames[batch] = b"".join([websocket_frame(text.encode()) for text in self.messages(batch)])
+            head, bodies, tail = self._parts(batch)
+            wrapping, pieces = len(head) + len(tail), list[bytes]()
+            for body in bodies:
+                pieces += (_frame_header(len(body) + wrapping), head, body, tail)
+            self._frames[batch] = b"".join(pieces)
         return self._frames[batch]
 
     def server_sent_events(self) -> bytes:
@@ -53,3 +57,10 @@ class Packet:
                 for entry in self.entries
             ).encode()
         return self._server_sent
+
+    def _parts(self, batch: bool) -> tuple[bytes, list[bytes], bytes]:
+        """Each body, between the head and the tail, is a notification or, in a batch, an array of them."""
+        head = b'{"jsonrpc":"2.0","method":"%s","params":' % self.method.encode()
+        if batch and len(self.entries) > 1:
+            return b"[" + head, [joined(self.entries, b"}," + head)], b"}]"
+        return head, joined(self.entries, b"\n").split(b"\n"), b"}"

@@ -91,7 +91,7 @@ class Events(ApiView):
         entries = log.run(session_id, query.after_seq, query.limit)
         last_seq = query.after_seq + len(entries)
         has_more = log.timestamp_of(session_id, last_seq + 1) is not None
-        bodies = [msgspec.Raw(log.joined(entries, ","))] if entries else []
+        bodies = [msgspec.Raw(log.joined(entries, b","))] if entries else []
         return Response(self.page(bodies, "afterSeq", last_seq if has_more else None))
 
 

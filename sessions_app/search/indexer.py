@@ -15,6 +15,7 @@ SWEEP_SECONDS = 15
 LONGEST_STEP_SECONDS = 0.08
 # Events a second, logged by any process.
 BURST_RATE = 500
+BUSY_SHARE = 0.1
 
 
 class Pace(NamedTuple):
@@ -74,11 +75,15 @@ async def follow_forever() -> None:
         looked_to = before
 
         while due and (rested_at := stepped_at + took * pace.rest) <= next_tick:
-            await asyncio.sleep(rested_at - time.monotonic())
+            began, serving = time.monotonic(), time.thread_time()
+            await asyncio.sleep(rested_at - began)
             started = time.monotonic()
             await in_thread(_step, due, pace)
             stepped_at = time.monotonic()
             took = min(stepped_at - started, LONGEST_STEP_SECONDS)
+            # Nothing is logged, but the event loop has readers to serve.
+            if pace is IDLE and time.thread_time() - serving > BUSY_SHARE * (stepped_at - began):
+                pace = LIVE
 
 
 def catch_up() -> None:

@@ -29,10 +29,6 @@ class Wire(Backpressure):
         buffered: int = len(transport.dataBuffer) - transport.offset + transport._tempDataLen
         return self._unflushed_bytes + buffered
 
-    async def drained(self) -> None:
-        self.flush()
-        await super().drained()
-
     def write(self, frames: bytes) -> None:
         if not self.is_open:
             return
