@@ -19,8 +19,8 @@ from events_app.types.refusals import Refusal
 
 Event = AgentEvent | JsonObject
 
-# A request costs both ends some fifty times what a token does. So the more turns share a socket, the longer
-# each gathers its text: as long as keeps the socket at this rate, within these bounds.
+# A request costs both ends some fifty times what a token does. So the more turns share a process, the longer
+# each gathers its text: as long as keeps the process at this rate, within these bounds.
 TEXT_REQUESTS_PER_SECOND = 4_000
 MIN_GATHER_SECONDS, MAX_GATHER_SECONDS = 0.04, 0.125
 MAX_GATHERED_CHARS = 64 * KIB
@@ -36,6 +36,8 @@ RETRY_PAUSES_SECONDS = (0.25, 1, 3)
 _ABOUT_EVENTS = frozenset(
     {"invalid_event", "invalid_json", "too_deep", "too_large", "limit_exceeded", "internal_error"}
 )
+
+_pumps: set[asyncio.Task[None]] = set()
 
 
 class _Unacked(NamedTuple):
@@ -77,7 +79,7 @@ class Publisher:
         self._acked = asyncio.Event()
         self._nap: asyncio.Future[None] | None = None
         self._is_gathering = False
-        self._pump = asyncio.create_task(self._run())
+        self._start_pump()
 
     def add(self, event: Event) -> None:
         if self._is_lost:
@@ -88,7 +90,7 @@ class Publisher:
             self._seal()
             self._keep(event)
         if self._pump.done():
-            self._pump = asyncio.create_task(self._run())
+            self._start_pump()
         elif self._unacked or not self._is_gathering:
             self._wake()
 
@@ -143,13 +145,18 @@ class Publisher:
         self._kept += 1
         self._unacked_bytes += len(data)
 
+    def _start_pump(self) -> None:
+        self._pump = asyncio.create_task(self._run())
+        _pumps.add(self._pump)
+        self._pump.add_done_callback(_pumps.discard)
+
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
         while self._unacked or self._pieces or self._holds_lease:
             if not (self._unacked or self._pieces):
                 await self._sleep(self._renew_seconds)
             self._seal()
-            next_window = loop.time() + gather_seconds(len(self._link.listeners))
+            next_window = loop.time() + gather_seconds(len(_pumps))
             ends_in_text = bool(self._unacked) and isinstance(self._unacked[-1].event, Delta)
             if self._unacked or self._holds_lease:
                 await self._send()

@@ -12,7 +12,9 @@ from events_app.delivery.relay import Broadcast, Relay
 from events_app.delivery.updates import DraftLister
 
 # How long a lost last broadcast, or a write by a management command, can go unnoticed.
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.4
+# A poll often sees a commit whose broadcast is on its way, which is cheaper and has the transient events.
+GRACE_SECONDS = 0.1
 
 Listener = Callable[[str], None]
 
@@ -76,6 +78,7 @@ class Hub:
             await asyncio.sleep(POLL_SECONDS)
             if feeds := self.feeds.copy():
                 revisions = await in_thread(log.revisions, feeds)
+                await asyncio.sleep(GRACE_SECONDS)
                 for stream_id, feed in feeds.items():
                     feed.check(revisions.get(stream_id))
 

@@ -68,10 +68,19 @@ async def work(turn, model, made_at):
 
 
 async def view(events, made_at, delays):
+    streamed = 0
+
+    def see(chars):
+        now = time.perf_counter()
+        delays.extend([now - made_at.popleft() for _ in range(chars // len(TOKEN))])
+
     async for event in events:
         if event.type == "text_delta":
-            now = time.perf_counter()
-            delays += [now - made_at.popleft() for _ in range(len(event.payload.delta) // len(TOKEN))]
+            see(len(event.payload.delta))
+            streamed += len(event.payload.delta)
+        elif event.type == "text_complete":
+            see(len(event.payload.text) - streamed)
+            streamed = 0
         elif event.type == "complete":
             assert not made_at, "A token never came"
             return
