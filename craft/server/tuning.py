@@ -16,7 +16,7 @@ def tune_process() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
     # The writer gives up the interpreter at each statement, and would wait 5 ms to get it back.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0003)
 
     # Once glibc has freed a block of this size, it reuses smaller ones. Otherwise each page of a replay is
     # mapped, faulted in and unmapped several times over, which costs more than reading it.
