@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Whole files, since many have a server or a runner for all their tests.
-PYTEST := $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/pytest -q --dist loadfile
 
 .PHONY: run test lint format dashboard docs bench faults soak
 
@@ -10,8 +10,8 @@ run: .venv/run.stamp
 
 # The two databases' runs go side by side. ARGS goes to pytest.
 test: .venv/dev.stamp tests/agents/programs/node_modules dashboard
-	@$(PYTEST) -p no:cacheprovider --database postgres $(ARGS) >.venv/postgres.log 2>&1 & \
-	$(PYTEST) $(ARGS); sqlite=$$?; wait $$!; postgres=$$?; \
+	@$(PYTEST) --numprocesses 2 -p no:cacheprovider --database postgres $(ARGS) >.venv/postgres.log 2>&1 & \
+	$(PYTEST) --numprocesses 3 $(ARGS); sqlite=$$?; wait $$!; postgres=$$?; \
 	echo "On PostgreSQL:"; cat .venv/postgres.log; exit $$((sqlite | postgres))
 
 # The comparison with the peers, and this server's other targets. docs/performance.md lists the rest.

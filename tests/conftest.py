@@ -15,6 +15,8 @@ from tests.support.programs import ROOT
 from tests.support.server import Server, SharedServer
 from tests.support.stores import Postgres, Redis
 
+pytest.register_assert_rewrite("tests.rules.machine", "tests.rules.words", "tests.support.views")
+
 SETTINGS = pytest.StashKey[dict]()
 POSTGRES = pytest.StashKey[Postgres]()
 

@@ -23,9 +23,10 @@ def is_unread(session):
 
 async def summary_with(socket, **expected):
     def latest_matches():
-        summaries = socket.notifications("session/summary")
-        session = summaries[-1].get("session", {}) if summaries else {}
-        return summaries and expected.items() <= session.items() and summaries[-1]
+        latest = {summary["sessionId"]: summary for summary in socket.notifications("session/summary")}
+        return next(
+            (one for one in latest.values() if expected.items() <= one.get("session", {}).items()), None
+        )
 
     return await socket.until(latest_matches)
 

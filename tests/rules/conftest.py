@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.rules.machine", "tests.rules.words", "tests.support.views")
-
 
 @pytest.fixture
 def session(database):
