@@ -3,6 +3,8 @@ from django.urls import include, path, re_path
 
 from sessions_app.api.errors import no_such_route
 
+admin.autodiscover()  # Here, since a command needs none of what the admin's pages import.
+
 urlpatterns = [
     path("", include("sessions_app.api.urls")),
     path("", include("sessions_app.accounts.urls")),

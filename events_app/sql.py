@@ -10,7 +10,6 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 
 # Few sizes make few different statements, which SQLite then keeps compiled.
@@ -101,6 +100,8 @@ def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list
         database.ensure_connection()
     with database.wrap_database_errors:
         if is_postgres():
+            import psycopg  # A tenth of a second that SQLite's users need not wait at each start.
+
             cursor = psycopg.Cursor(database.connection)
             cursor.execute(statement, params or None, prepare=keep_plan, binary=bool(params))
             return cursor.fetchall() if cursor.rownumber is not None else []

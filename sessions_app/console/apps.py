@@ -16,6 +16,6 @@ class ConsoleConfig(AppConfig):
         return [metrics.measure_forever]
 
 
-class AdminConfig(admin_apps.AdminConfig):
+class AdminConfig(admin_apps.SimpleAdminConfig):
     default = False
     default_site = "sessions_app.console.site.ConsoleSite"

@@ -15,6 +15,7 @@ from tests.console.signed_in import SESSIONS
 
 
 def admin_lists(team, session_id):
+    admin.autodiscover()
     changelists = {
         reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
         for model in admin.site._registry

@@ -180,6 +180,7 @@ def test_staff_who_may_not_read_transcripts_cannot_have_them_sent(server, sessio
     assert [clerk.submit(path, **fields).status_code for path in (f"{ADMIN}add/", bot.page)] == [403, 403]
     for page in map(clerk.get, (ADMIN, bot.page)):
         assert (page.status_code, bot.secret in page.text, bot.url in page.text) == (200, False, False)
+    admin.autodiscover()
     assert not admin.site.get_model_admin(Webhook).lookup_allowed("secret__startswith", "whsec_", None)
     assert clerk.submit(bot.page.replace("change", "delete"), post="yes").is_redirect
     assert not Cursor.objects.filter(webhook=bot.id).exists()
