@@ -48,7 +48,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # Installing builds the dashboard, so it is done again when that has changed.
-.venv/run.stamp: pyproject.toml $(shell find sessions_app/dashboard/src events_app/types -type f ! -name '*.pyc') | $(BIN)/python
+.venv/run.stamp: pyproject.toml $(shell find sessions_app/dashboard/src events_app/types -type f ! -name '*.pyc' ! -name wire.ts) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[all]'
 	@touch $@
 
