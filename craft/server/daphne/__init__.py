@@ -1,13 +1,7 @@
 """Daphne, with backpressure in both directions, a limit on request bodies, light sockets and a graceful stop.
 
-This is the only package that touches the internals of Daphne and Twisted.
+This is the only package that touches the internals of Daphne and Twisted. It stays on asyncio's own loop:
+uvloop does not tell a reader such as Twisted's that its connection was reset.
 """
 
-import asyncio
-
-import uvloop
-
-# Importing Daphne makes the event loop, and installs the reactor that the modules here must find.
-asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
-
-import daphne.server  # noqa: E402, F401
+import daphne.server  # noqa: F401 (it installs the reactor that the modules here must find)
