@@ -155,7 +155,10 @@ class Link:
         jobs = [self._read(socket), self._write(socket, self._outbox), self._attend()]
         tasks = [asyncio.create_task(job) for job in jobs]
         try:
-            await asyncio.gather(*tasks)
+            # Not `gather`, which swallows a cancellation that comes just as a task fails.
+            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+            for task in sorted(ended, key=tasks.index):
+                task.result()
         except OSError:
             socket.transport.abort()
             raise

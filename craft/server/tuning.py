@@ -20,7 +20,7 @@ def tune_process() -> None:
 
     # Once glibc has freed a block of this size, it reuses smaller ones. Otherwise each page of a replay is
     # mapped, faulted in and unmapped several times over, which costs more than reading it.
-    bytes(4 * MIB)
+    bytes(2 * MIB)
 
     # A batch's objects die by their reference counts. The collector need not look at them, nor at the code.
     gc.freeze()
