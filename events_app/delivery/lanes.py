@@ -1,6 +1,7 @@
 """The live subscribers of one stream and one delivery kind. They all get the very same packets."""
 
 import asyncio
+import time
 from typing import Protocol
 
 from events_app.delivery.packets import Packet
@@ -24,14 +25,15 @@ class Rider(Protocol):
 
 
 class Lane:
-    __slots__ = ("_held", "_position", "_shaper", "_window", "riders")
+    __slots__ = ("_held", "_position", "_shaper", "_timer", "_window_ends_at", "riders")
 
     def __init__(self, first: Rider) -> None:
         self.riders: set[Rider] = set()
         self._shaper = Shaper(first.shaper.kind, first.shaper.shown)
         self._position = first.position
         self._held: list[Entry] = []
-        self._window: asyncio.TimerHandle | None = None
+        self._window_ends_at = 0.0
+        self._timer: asyncio.TimerHandle | None = None
 
     def add(self, rider: Rider) -> None:
         # The newcomer already has the text that is held back.
@@ -46,22 +48,22 @@ class Lane:
             return
         if any(entry.type not in DELTA_TYPES for entry in entries):
             self._send(entries)
-        elif self._window and len(self._shaper.shown) == shown_before:
+        elif (left := self._window_ends_at - time.monotonic()) > 0 and len(
+            self._shaper.shown
+        ) == shown_before:
             self._held += entries
+            self._timer = self._timer or asyncio.get_running_loop().call_later(left, self._close_window)
         else:
-            self._send(entries)  # A text's first piece goes at once, as does one after a pause.
-            self._open_window()
-
-    def _open_window(self) -> None:
-        if self._window is None:
-            loop = asyncio.get_running_loop()
-            self._window = loop.call_later(self._shaper.kind.window_seconds, self._close_window)
+            self._send_text(entries)  # A text's first piece goes at once, as does one after a pause.
 
     def _close_window(self) -> None:
-        self._window = None
+        self._timer = None
         if self._held:
-            self._send([])
-            self._open_window()
+            self._send_text([])
+
+    def _send_text(self, entries: Entries) -> None:
+        self._window_ends_at = time.monotonic() + self._shaper.kind.window_seconds
+        self._send(entries)
 
     def _send(self, entries: Entries) -> None:
         """Sends what was held back first, so that afterwards every rider stands at the lane's position."""

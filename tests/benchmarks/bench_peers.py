@@ -17,7 +17,7 @@ from tests.benchmarks.contenders.peers import DurableStreams, JetStream, SocketI
 from tests.benchmarks.report import figure, table
 
 OURS = [Craft, CraftOnPostgres]
-LOGS = [DurableStreams, Textbook, JetStream]
+LOGS = [DurableStreams, Textbook, *[JetStream] * bool(JetStream.program)]
 
 
 class Work(NamedTuple):

@@ -1,10 +1,10 @@
 import json
+import shutil
 import sys
 
 from tests.benchmarks.contenders.base import PEERS, Appender, Contender
 from tests.benchmarks.lines import frame, http, tcp, websocket
 from tests.benchmarks.samples import EVENT_MARKER
-from tests.support.programs import require
 
 
 class DurableStreams(Contender):
@@ -51,9 +51,10 @@ class SocketIo(Contender):
 
 class JetStream(Contender):
     name = "NATS JetStream"
+    program = shutil.which("nats-server") or shutil.which("/usr/sbin/nats-server")
 
     def command(self):
-        return [require("nats-server"), "-js", "-sd", self.folder, "-a", "127.0.0.1", "-p", self.port]
+        return [self.program, "-js", "-sd", self.folder, "-a", "127.0.0.1", "-p", self.port]
 
     async def new_stream(self):
         stream = await super().new_stream()
