@@ -59,14 +59,15 @@ match _database.get("ENGINE"):
         _database["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "cached_statements": 256,
             # `fullfsync` makes macOS really sync; `secure_delete` leaves no erased text in free pages.
+            # Each thread has a cache of its own, so it is small, and only a transaction may outgrow it.
             # Rarer checkpoints copy a busy page once, however many commits have changed it.
             "init_command": """
                 PRAGMA journal_mode=WAL;
                 PRAGMA synchronous=FULL;
                 PRAGMA fullfsync=ON;
                 PRAGMA secure_delete=ON;
+                PRAGMA cache_size=-1200;
                 PRAGMA cache_spill=4000;
                 PRAGMA wal_autocheckpoint=8000;
                 PRAGMA journal_size_limit=67108864;
