@@ -35,7 +35,10 @@ def reformat() -> None:
 
 def prepare(*, dev: bool) -> None:
     """Generates the wire types, and installs the locked packages unless they are there."""
-    (ROOT / "src" / "wire.ts").write_text(as_typescript())
+    wire, types = ROOT / "src" / "wire.ts", as_typescript()
+    # Another process may be reading it.
+    if not wire.exists() or wire.read_text() != types:
+        wire.write_text(types)
     receipt = MODULES / ".package-lock.json"
     is_current = receipt.exists() and receipt.stat().st_mtime >= (ROOT / "package-lock.json").stat().st_mtime
     if not is_current or (dev and not (MODULES / "typescript").exists()):

@@ -1,12 +1,14 @@
 """What the browser tests and the dashboard's benchmark share."""
 
+from playwright.sync_api import expect
+
 from events_app.types.limits import MAX_EVENTS_PER_PUBLISH
-from sessions_app.dashboard import toolchain
+from tests.dashboard.packages import node_modules
 from tests.support.programs import require, wait_until
 
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 360, "height": 740}
-PATIENCE_MS = 20_000
+PATIENCE_MS = 60_000
 # A name that is not localhost makes a page an insecure context, as on a LAN.
 LAN_NAME = "craft.test"
 
@@ -19,10 +21,8 @@ def launch(playwright):
 
 
 def assert_accessible(page):
-    axe = toolchain.MODULES / "axe-core" / "axe.min.js"
-    if not axe.exists():
-        toolchain.prepare(dev=True)
-    page.evaluate(axe.read_text(encoding="utf-8"))
+    page.wait_for_load_state()
+    page.evaluate((node_modules() / "axe-core" / "axe.min.js").read_text(encoding="utf-8"))
     violations = page.evaluate(
         """async () => {
             // Colours are judged as they will stay.
@@ -57,6 +57,20 @@ def choose(page, menu, *items):
     page.get_by_role("button", name=menu).click()
     for item in items:
         page.get_by_role("menu").locator("button", has_text=item).first.click()
+
+
+def wait_until_live(page, session):
+    """Transient events reach only a page that has caught up, which an event after its snapshot shows."""
+    expect(page.get_by_role("log")).to_be_visible()
+    session.command("rename", name="Followed")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Followed")
+
+
+def stop_clock(page):
+    """What shows only for a moment, such as a toast, then stays. So does the transcript."""
+    now = page.evaluate("Date.now()") / 1000
+    page.clock.set_fixed_time(now)
+    page.clock.pause_at(now)
 
 
 def delta(piece, **fields):

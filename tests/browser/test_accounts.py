@@ -6,16 +6,22 @@ from tests.browser.support import DESKTOP, PHONE, assert_accessible, button
 PASSWORD = "correct horse battery"
 
 
+def submit(page, by=None):
+    """With a button, or else with Enter. The next page has its styles and script once this returns."""
+    with page.expect_navigation():
+        by.click() if by else page.keyboard.press("Enter")
+
+
 def set_password(page):
     page.get_by_label("New password", exact=True).fill(PASSWORD)
     page.get_by_label("New password, again").fill(PASSWORD)
-    button(page, "Set password").click()
+    submit(page, button(page, "Set password"))
 
 
 def sign_in(page, name, password):
     page.get_by_label("Username").fill(name)
     page.get_by_label("Password").fill(password)
-    page.keyboard.press("Enter")
+    submit(page)
 
 
 def test_from_a_link_to_a_password_to_signing_out(open_page, user):
@@ -40,7 +46,7 @@ def test_a_token_is_shown_once_copied_and_revoked(open_page, user):
     page = open_page(user, "/settings/tokens/", permissions=["clipboard-read"])
     page.get_by_label("Name").fill("<b>Laptop</b>")
     page.get_by_label("Reads and searches").check()
-    button(page, "Create token").click()
+    submit(page, button(page, "Create token"))
     button(page, "Copy").click()
     assert_accessible(page)
     headers = {"Authorization": f"Bearer {page.evaluate('navigator.clipboard.readText()')}"}
@@ -54,7 +60,7 @@ def test_a_token_is_shown_once_copied_and_revoked(open_page, user):
     page.once("dialog", lambda dialog: dialog.dismiss())
     button(row, "Revoke").click()
     page.once("dialog", lambda dialog: dialog.accept())
-    button(row, "Revoke").click()
+    submit(page, button(row, "Revoke"))
 
     expect(row).to_have_count(0)
     assert user.http.get("/api/sessions/", headers=headers).status_code == 401
@@ -65,27 +71,27 @@ def test_an_owner_sets_up_a_team(open_page, server, user, problems):
     teammate = server.user()
     page = open_page(user, "/settings/workspaces/")
     page.get_by_label("New workspace").fill("Platform")
-    page.keyboard.press("Enter")
+    submit(page)
 
     page.get_by_label("Username").fill("nobody")
-    page.keyboard.press("Enter")
+    submit(page)
     expect(page.get_by_role("alert")).to_have_text("There is no user named “nobody”.")
     expect(page.get_by_label("Username")).to_have_value("nobody")
     page.get_by_label("Username").fill(teammate.name)
-    page.keyboard.press("Enter")
+    submit(page)
     page.get_by_label(f"Role of {teammate.name}").select_option("viewer")
-    button(page, "Save").click()
+    submit(page, button(page, "Save"))
 
     page.get_by_label("New label").fill("bug")
-    page.keyboard.press("Enter")
+    submit(page)
     label = page.get_by_role("group", name="bug")
     label.get_by_label("Colour").fill("#cc3344")
     label.get_by_label("Name").fill("Defect")
-    page.keyboard.press("Enter")
+    submit(page)
     expect(page.get_by_role("group", name="Defect")).to_be_visible()
-    button(page.get_by_role("group", name="Todo"), "Move up").click()
+    submit(page, button(page.get_by_role("group", name="Todo"), "Move up"))
     expect(page.get_by_role("group").first).to_have_accessible_name("Todo")
-    button(page.get_by_role("group", name="Backlog"), "Remove").click()
+    submit(page, button(page.get_by_role("group", name="Backlog"), "Remove"))
     expect(page.get_by_role("group", name="Backlog")).to_be_hidden()
 
     _, team = teammate.get_all("/api/workspaces/")

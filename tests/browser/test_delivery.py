@@ -17,6 +17,7 @@ from tests.browser.support import (
     next_prompt,
     say,
     start,
+    stop_clock,
     text,
 )
 
@@ -136,12 +137,15 @@ def test_a_send_to_a_busy_server_goes_again_and_is_not_overtaken(
     page = open_page(user, address(session))
     log = page.get_by_role("log")
 
+    is_busy = True
+
     def refuse(route):
         route.fulfill(status=status, json={"code": code, "message": "Busy."})
 
-    page.route("**/messages/", refuse, times=1)
+    page.route("**/messages/", lambda route: refuse(route) if is_busy else route.continue_())
     say(page, "first")
     expect(log).to_contain_text("Not sent")
+    is_busy = False
     say(page, "second")
     expect(log.get_by_text("this session has no agent")).to_have_count(2)
 
@@ -167,6 +171,7 @@ def test_one_answer_to_an_approval_wins_and_both_devices_see_whose(open_page, us
     for page in (laptop, phone):
         expect(page.get_by_role("log")).to_contain_text(f"Allowed by {user.name}")
         expect(button(page, "Deny")).to_be_hidden()
+    stop_clock(phone)
     held[0].continue_()
     expect(phone.get_by_role("alert")).to_contain_text(f"already answered by {user.name}")
 
@@ -177,7 +182,9 @@ def test_the_queue_is_edited_cancelled_held_and_released(open_page, user, sessio
     for prompt in ("one", "two"):
         say(page, prompt)
     waiting = page.locator(".pending")
+    expect(waiting).to_have_text([re.compile("one.*Queued"), re.compile("two.*Queued")])
     button(waiting.filter(has_text="one"), "Cancel").click()
+    expect(waiting).to_have_text([re.compile("two.*Queued")])
     button(waiting.filter(has_text="two"), "Edit").click()
     page.get_by_role("dialog").get_by_role("textbox").fill("three")
     button(page, "Save").click()

@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from sessions_app.models import Viewer
 from tests.browser.support import (
     COMPLETE,
     PHONE,
@@ -15,6 +16,7 @@ from tests.browser.support import (
     composer,
     play,
     text,
+    wait_until_live,
 )
 from tests.support.programs import wait_until
 
@@ -77,11 +79,10 @@ def test_reading_clears_my_devices_only_and_not_from_a_hidden_tab(open_page, ser
     teammate = server.user().join(session["workspaceId"])
     laptop = open_page(user)
     phone = open_page(user, address(session), viewport=PHONE)
-    expect(composer(phone)).to_be_visible()
+    viewers = Viewer.objects.filter(session_id=session.id)
+    wait_until(viewers.exists)
     phone.evaluate(SET_HIDDEN, True)
-    # The rename goes out after the socket's word that the tab is hidden.
-    session.command("rename", name="Report")
-    expect(phone.get_by_role("heading", name="Report")).to_be_visible()
+    wait_until(lambda: not viewers.exists())
 
     play(session, "Go", text("Done."))
     unread = laptop.get_by_role("img", name="Unread")
@@ -104,6 +105,7 @@ def test_notifications_are_opt_in(open_page, user, session):
     )
     expect(names(page)).to_have_count(1)
     play(session, "Report", text("First."))
+    expect(page.get_by_role("link", name=re.compile(r"First\..*Unread"))).to_be_visible()
     expect(page).to_have_title("(1) Craft Sessions")
     choose(page, "Account", "Notifications")
     page.wait_for_function("() => Object.entries(localStorage).flat().includes('true')")
@@ -114,6 +116,7 @@ def test_notifications_are_opt_in(open_page, user, session):
 
 def test_a_session_is_renamed_marked_sorted_and_deleted(open_page, user, session):
     page, other = open_page(user, address(session)), open_page(user, address(session))
+    wait_until_live(other, session)
     choose(page, "More actions", "Rename")
     page.get_by_role("textbox", name="Name").fill("Release notes")
     assert_accessible(page)
@@ -121,7 +124,9 @@ def test_a_session_is_renamed_marked_sorted_and_deleted(open_page, user, session
     expect(other.get_by_role("heading", level=1)).to_have_text("Release notes")
 
     button(page, "Flag").click()
+    expect(button(other, "Flag")).to_have_attribute("aria-pressed", "true")
     choose(page, "Status: Todo", "Done")
+    expect(button(other, "Status: Done")).to_be_visible()
     for submenu, item, name in [("Labels", "New label", "docs"), ("Project", "New project", "site")]:
         choose(page, "More actions", submenu, item)
         page.get_by_role("textbox", name="Name").fill(name)
@@ -146,9 +151,13 @@ def test_the_keyboard_alone_gets_around(open_page, user):
     play(newer, "Go", text("Done."))
     page = open_page(user, address(newer))
     title = page.get_by_role("heading", level=1)
+    unread = page.get_by_role("link", name=re.compile("Older.*Unread"))
+    expect(button(page, f"Workspace: {user.name}")).to_be_visible()
     expect(names(page)).to_have_count(2)
+    expect(unread).to_be_visible()
     page.keyboard.press("j")
     expect(title).to_have_text("Older")
+    expect(unread).to_be_hidden()
     expect(composer(page)).to_be_visible()
     page.keyboard.press("f")
     wait_until(lambda: older.current()["isFlagged"])
@@ -157,7 +166,7 @@ def test_the_keyboard_alone_gets_around(open_page, user):
     expect(composer(page)).to_have_value("jfk")
     page.keyboard.press("Escape")
     page.keyboard.press("u")
-    expect(page.get_by_role("link", name=re.compile("Older.*Unread"))).to_be_visible()
+    expect(unread).to_be_visible()
 
     button(page, "Filter").press("Enter")
     expect(page.get_by_role("menuitem", name="Status")).to_be_focused()
@@ -174,14 +183,14 @@ def test_the_keyboard_alone_gets_around(open_page, user):
 def test_workspaces_keep_their_sessions_apart(open_page, user):
     personal = user.new_session(name="Mine")
     page = open_page(user)
-    choose(page, "Workspace", "New workspace")
+    choose(page, f"Workspace: {user.name}", "New workspace")
     page.get_by_role("textbox", name="Name").fill("Team")
     button(page, "Save").click()
     expect(button(page, "Workspace: Team")).to_be_visible()
     expect(names(page)).to_have_count(0)
     composer(page).fill("Ours")
     button(page, "Send").click()
-    page.get_by_role("log").wait_for()
+    expect(page.get_by_role("log")).to_contain_text("this session has no agent")
     page.reload()
     expect(names(page)).to_have_text(["Ours"])
     page.goto(user.server.url + address(personal))
@@ -191,6 +200,7 @@ def test_workspaces_keep_their_sessions_apart(open_page, user):
 def test_a_phone_shows_one_pane_and_remembers_language_and_theme(open_page, user, session):
     session.command("rename", name="Report")
     page = open_page(user, viewport=PHONE)
+    expect(names(page)).to_be_visible()
     expect(composer(page)).to_be_hidden()
     names(page).click()
     expect(composer(page)).to_be_visible()

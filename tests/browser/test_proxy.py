@@ -50,6 +50,7 @@ def test_login_dashboard_socket_downloads_sharing_and_admin(site, open_page):
     session.publish(delta("Streaming through"))
     expect(page.get_by_role("log")).to_contain_text("Streaming through")
     session.publish(text("Done"), COMPLETE)
+    expect(button(page, "Stop")).to_be_hidden()
     page.get_by_role("button", name="cat big").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
@@ -105,7 +106,8 @@ def test_pages_of_a_list_the_event_stream_and_the_size_limit(site):
     first = site.owner.http.get(f"{session.path}events/", params={"limit": 1}, headers=forged)
     assert first.json()["next"].startswith(f"{site.url}api/sessions/")
     assert first.headers["Strict-Transport-Security"] == "max-age=31536000"
-    with server_sent_events(site.owner.http, f"{session.path}stream/") as stream:
+    cursor = {"afterSeq": session.current()["headSeq"]}
+    with server_sent_events(site.owner.http, f"{session.path}stream/", params=cursor) as stream:
         session.command("flag")
         assert next(event for event in stream if "id" in event)["data"]["type"] == "session_flagged"
 

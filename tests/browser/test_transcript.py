@@ -15,7 +15,9 @@ from tests.browser.support import (
     play,
     result,
     start,
+    stop_clock,
     text,
+    wait_until_live,
 )
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -47,6 +49,7 @@ def test_markdown_has_tables_copyable_code_and_chinese_emphasis(open_page, user,
     expect(log.get_by_role("listitem").get_by_role("img", name="Done")).to_be_visible()
     expect(log.get_by_role("cell")).to_have_css("text-align", "right")
     expect(log.locator(".hljs-keyword")).to_have_text("import")
+    stop_clock(page)
     button(log, "Copy code").click()
     expect(button(log, "Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == "import os"
@@ -68,6 +71,7 @@ def test_markdown_that_streamed_is_the_same_as_after_a_reload(open_page, user, s
     )
     session.start_turn("Go")
     page = open_page(user, address(session))
+    wait_until_live(page, session)
     prose = page.locator(".prose")
     for line in source.splitlines(keepends=True):
         session.publish(delta(line[: len(line) // 2]), delta(line[len(line) // 2 :]))
@@ -137,6 +141,7 @@ def test_tool_cards_nest_fold_and_preview_by_type(open_page, user, session):
     page = open_page(user, address(session))
     log = page.get_by_role("log")
     expect(log).to_contain_text("Pondering")
+    wait_until_live(page, session)
     session.publish({"type": "tool_progress", "toolUseId": "inner", "output": "linking"})
     expect(log.locator(".tool .tool")).to_contain_text("linking")
     session.publish(result("inner", "\x1b[31mNo rule\x1b[0m", isError=True), result("agent", "Tried."))
@@ -208,6 +213,7 @@ def test_a_task_and_an_approval_older_than_the_tail_still_work(open_page, user, 
     session.publish(approval("ask", None, toolName="Write", toolUseId="write"))
     expect(page.get_by_role("group", name="Write").locator("pre ins")).to_have_text("the whole file")
     button(page, "Allow").click()
+    expect(page.get_by_role("group", name="Write")).to_be_hidden()
     button(tasks, "Stop task").click()
     expect(tasks).to_be_hidden()
 
@@ -223,7 +229,9 @@ def test_position_and_selection_hold_while_text_streams_and_older_messages_load(
 
     streaming.evaluate("(p) => getSelection().setBaseAndExtent(p.firstChild, 4, p.firstChild, 9)")
     log.hover()
+    at_end = log.evaluate("(log) => log.scrollTop")
     page.mouse.wheel(0, -200)
+    expect(log).to_have_js_property("scrollTop", at_end - 200)
     expect(button(page, "Jump to latest")).to_be_visible()
     held = log.get_by_text("Answer 298.")
     before = top_of(held)
@@ -266,6 +274,7 @@ def test_a_selection_is_annotated_and_a_message_redacted(open_page, user, sessio
     button(page, "Comment").click()
     page.get_by_role("textbox", name="Note").fill("Rotate it")
     button(page, "Save").click()
+    expect(page.get_by_role("dialog")).to_be_hidden()
     page.reload()
     expect(log.locator(".annotation")).to_contain_text("Rotate it")
     page.wait_for_function("() => [...CSS.highlights.get('annotation')].join() === 'hunter2'")

@@ -5,9 +5,24 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.support import PHONE, address, assert_accessible, button, choose, composer, say
+from tests.browser.support import (
+    PHONE,
+    address,
+    assert_accessible,
+    button,
+    choose,
+    composer,
+    say,
+    wait_until_live,
+)
 
 pytestmark = pytest.mark.usefixtures("demo_agent")
+
+
+def expect_answer(page, words):
+    """The words show while they stream, and the turn is over only later."""
+    expect(page.get_by_role("log")).to_contain_text(words)
+    expect(button(page, "Stop")).to_be_hidden()
 
 
 @pytest.mark.parametrize(
@@ -71,15 +86,20 @@ def test_three_approvals_at_once_and_always_allow(page):
     expect(page.get_by_role("link", name=re.compile("approvals.*Needs you"))).to_be_visible()
     requests = page.get_by_role("group")
     button(requests.filter(has_text="From a sub-agent"), "Allow").click()
+    expect(requests).to_have_count(2)
     button(requests.filter(has_text="pytest -q"), "Deny").click()
+    expect(requests).to_have_count(1)
     button(requests.filter(has_text="shop/retry.py"), "Always allow").click()
-    expect(page.get_by_role("log")).to_contain_text("2 of 3 calls were allowed.")
+    expect_answer(page, "2 of 3 calls were allowed.")
 
     say(page, "approval")
     expect(page.get_by_role("log")).to_contain_text("The edit was allowed.")
 
 
-def test_queued_and_new_messages_steer_and_a_task_stops(page):
+def test_queued_and_new_messages_steer_and_a_task_stops(open_page, user):
+    session = user.new_session(connection="demo")
+    page = open_page(user, address(session))
+    wait_until_live(page, session)
     log = page.get_by_role("log")
     say(page, "steer")
     expect(log).to_contain_text("Waiting for a steer")
@@ -123,14 +143,14 @@ def test_settings_reach_the_session_and_a_branch_keeps_the_past(page, user, tmp_
     button(page, "Save").click()
     say(page, "approval")
     log = page.get_by_role("log")
-    expect(log).to_contain_text("The edit was allowed.")
+    expect_answer(page, "The edit was allowed.")
     [made] = user.get_all("/api/sessions/")
     assert made["workingDirectory"].endswith("shop")
 
     choose(page, "Permissions: Full access", "Read only")
     expect(button(page, "Permissions: Read only")).to_be_visible()
     say(page, "hello")
-    expect(log).to_contain_text("Hello!")
+    expect_answer(page, "Hello!")
     log.get_by_text("The edit was allowed.").hover()
     button(log, "Branch from here").first.click()
     expect(page.get_by_role("link", name="Branch", exact=True)).to_be_visible()
@@ -152,6 +172,7 @@ def test_files_are_attached_by_paste_and_by_drop(page):
     button(page, "Remove unwanted.txt").click()
     say(page, "Here you are")
     log = page.get_by_role("log")
+    expect_answer(page, "5 bytes")
     expect(log.get_by_role("listitem")).to_have_text(["pasted.txt: 5 bytes", "dropped.txt: 5 bytes"])
     with page.expect_download() as download:
         log.get_by_role("link", name="dropped.txt").click()
@@ -160,7 +181,7 @@ def test_files_are_attached_by_paste_and_by_drop(page):
 
 def test_a_message_says_that_it_waits_for_an_offline_agent(page, demo_agent):
     say(page, "hello")
-    expect(page.get_by_role("log")).to_contain_text("Hello!")
+    expect_answer(page, "Hello!")
     demo_agent.terminate()
     demo_agent.wait()
     say(page, "Are you there?")

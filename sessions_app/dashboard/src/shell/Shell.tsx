@@ -1,5 +1,5 @@
 import { useComputed } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { Inbox } from "../inbox/Inbox";
 import { t } from "../lib/i18n";
 import { socket } from "../net/socket";
@@ -19,7 +19,7 @@ export function Shell() {
   const current = route.value;
   const [isDrawerOpen, setDrawerOpen] = useState(false);
   const closeDrawer = () => setDrawerOpen(false);
-  useEffect(closeDrawer, [current]);
+  useLayoutEffect(closeDrawer, [current]);
   useEffect(() => {
     const closeOnEscape = ({ key }: KeyboardEvent) => key === "Escape" && closeDrawer();
     addEventListener("keydown", closeOnEscape);

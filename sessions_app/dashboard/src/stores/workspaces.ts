@@ -38,8 +38,16 @@ export function canErase({ createdBy }: Session): boolean {
   return canWrite.value && (createdBy === boot.username || workspace.value?.role === "owner");
 }
 
+let askedCount = 0;
+let latestAnswered = 0;
+
 export async function loadWorkspaces(): Promise<void> {
-  workspaces.value = (await get<Page<Workspace>>("api/workspaces/")).results;
+  const number = ++askedCount;
+  const { results } = await get<Page<Workspace>>("api/workspaces/");
+  // Answers can overtake each other.
+  if (number < latestAnswered) return;
+  latestAnswered = number;
+  workspaces.value = results;
 }
 
 const askedAbout = new Set<string>();

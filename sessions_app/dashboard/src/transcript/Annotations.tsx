@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { newId } from "../lib/browser";
 import { t } from "../lib/i18n";
 import { Button, IconButton } from "../ui/Buttons";
@@ -126,7 +126,7 @@ const SELECTION_PAUSE_MS = 250;
 /** Offers to highlight or comment on the text that is selected. */
 export function SelectionTools({ controls }: { controls: Controls }) {
   const [selected, setSelected] = useState<Selected>();
-  useEffect(() => {
+  useLayoutEffect(() => {
     const listeners = new AbortController();
     let timer: number;
     const update = () => {
