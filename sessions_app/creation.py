@@ -1,12 +1,11 @@
 """New sessions, blank or branched from a message of another."""
 
-import time
-
 from django.db import transaction
 from msgspec.structs import replace
 
-from events_app import log, sql
+from events_app import log
 from events_app.clock import now_ms
+from events_app.pacing import Pace
 from events_app.types.calls import CreateSession
 from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
@@ -79,16 +78,14 @@ def _as_requested(grant: Grant, request: CreateSession, session: Session) -> Ses
 
 def _branch(grant: Grant, request: CreateSession, origin_id: str, message_id: str) -> str:
     """A long transcript is copied in several transactions, so that it holds up nobody's writes."""
-    actor = grant.caller.name
+    actor, pace = grant.caller.name, Pace()
     with transaction.atomic():
         session_id, end = _start_branch(grant, request, origin_id, message_id)
         position = _copy_page(actor, origin_id, session_id, 0, end)
     try:
         while position < end:
-            started = time.monotonic()
-            position = _copy_page(actor, origin_id, session_id, position, end)
-            if not sql.is_postgres():
-                time.sleep(time.monotonic() - started)  # SQLite has no queue: a waiting writer needs a gap.
+            with pace.writing():
+                position = _copy_page(actor, origin_id, session_id, position, end)
     except Exception:
         delete_session(session_id, actor)
         raise

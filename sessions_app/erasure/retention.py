@@ -1,11 +1,10 @@
 """Deleting archived sessions past an age. Nothing does so unasked."""
 
-import time
-
 from django.db import transaction
 from django.db.models import QuerySet
 
 from events_app import log
+from events_app.pacing import Pace
 from sessions_app.erasure.deletion import delete_session
 from sessions_app.models import Session
 
@@ -17,13 +16,11 @@ def archived_before(cutoff: int) -> QuerySet[Session]:
     )
 
 
-def prune(session_id: str, cutoff: int, actor: str) -> bool:
+def prune(session_id: str, cutoff: int, actor: str, pace: Pace) -> bool:
     """Returns False if someone has taken the session up again since it was listed."""
-    started = time.monotonic()
-    with transaction.atomic():
+    with pace.writing(), transaction.atomic():
         log.streams([session_id], lock=True)
         is_old = archived_before(cutoff).filter(pk=session_id).exists()
         if is_old:
             delete_session(session_id, actor)
-    time.sleep(time.monotonic() - started)  # SQLite has no queue: the server's writer needs a gap.
     return is_old

@@ -1,6 +1,5 @@
 """What differs between SQLite's FTS5 and PostgreSQL's GIN. Each follows the passages table by itself."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ from django.db.models.expressions import RawSQL
 from django.db.models.lookups import In
 
 from events_app import sql
+from events_app.pacing import Pace
 from sessions_app.search.words import Term
 
 _LOCK_SPACE = 0x73656172
@@ -59,16 +59,15 @@ def lock(session_id: str) -> None:
 def drop_deleted_words() -> None:
     """FTS5 only marks a row deleted, until its segments are merged into one. This merges them in steps."""
     pages = -_PAGES_PER_MERGE  # A negative number starts the merge of everything.
+    pace = Pace()
     while not sql.is_postgres():
-        started = time.monotonic()
-        with transaction.atomic():
+        with pace.writing(), transaction.atomic():
             [(before,)] = sql.fetch("SELECT total_changes()")
             sql.execute("INSERT INTO search_words (search_words, rank) VALUES ('merge', %s)", pages)
             [(after,)] = sql.fetch("SELECT total_changes()")
         if after - before < 2:
             return
         pages = _PAGES_PER_MERGE
-        time.sleep(time.monotonic() - started)  # SQLite has no queue: a waiting writer needs a gap.
 
 
 def _each(form: str, words: Iterable[str]) -> list[str]:

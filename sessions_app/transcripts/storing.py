@@ -1,8 +1,6 @@
 """Writes a staged transcript to the log, in short transactions. Run again, it adds only what is missing."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from django.db import transaction
@@ -10,7 +8,8 @@ from msgspec.structs import replace
 
 from events_app import log, sql
 from events_app.clock import now_ms
-from events_app.models import Event, Stream
+from events_app.models import Event
+from events_app.pacing import Pace
 from events_app.types import session_events as events
 from events_app.types.calls import Upload
 from events_app.types.limits import MAX_WAITING_MESSAGES
@@ -35,30 +34,12 @@ MESSAGES_PER_WRITE = 250
 _HELD_PREFIX = "import-"
 
 
-class _Pace:
-    """SQLite keeps no queue for its one lock: a writer in another process must find it free when it looks."""
-
-    def __init__(self) -> None:
-        self._free_until = 0.0
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """The time that went into preparing this write counts towards the gap before it."""
-        time.sleep(max(self._free_until - time.monotonic(), 0))
-        started = time.monotonic()
-        yield
-        if not sql.is_postgres():
-            ended = time.monotonic()
-            is_busy = Stream.objects.filter(due_at__isnull=False).exists()
-            self._free_until = ended + min((ended - started) * (1.5 if is_busy else 0.3), 0.25)
-
-
 def store(grant: Grant, session_id: str, staging: Staging, on_stored: Callable[[int], None]) -> int:
     """Returns how many messages are new. `on_stored` is told how many each batch had."""
     _create(grant, session_id, staging)
     recorded_turns = matching.turns_recorded_live(session_id, staging)
     has_held = Event.objects.filter(stream_id=session_id, key__startswith=f"send:{_HELD_PREFIX}").exists()
-    added, pace = 0, _Pace()
+    added, pace = 0, Pace()
     for batch in staging.batches(MESSAGES_PER_WRITE):
         unrecorded = [one for one in batch if one.message.turn_id not in recorded_turns]
         added += _store_batch(session_id, grant.caller.name, unrecorded, pace, has_held=has_held)
@@ -88,7 +69,7 @@ def _create(grant: Grant, session_id: str, staging: Staging) -> None:
             write(session_id, grant.caller.name, Create(session))
 
 
-def _store_batch(session_id: str, actor: str, batch: list[Staged], pace: _Pace, *, has_held: bool) -> int:
+def _store_batch(session_id: str, actor: str, batch: list[Staged], pace: Pace, *, has_held: bool) -> int:
     """A message that was once held may be left only in the log, so then each one is looked up."""
     seen_seq = reading.load_state(session_id).session.head_seq
     listing, param = sql.among([one.message.id for one in batch])

@@ -5,6 +5,7 @@ from django.core.management import CommandError, call_command
 
 from events_app.clock import now_ms
 from events_app.models import Erasure, Event
+from events_app.pacing import Pace
 from sessions_app.erasure.retention import prune
 from sessions_app.models import Session
 from tests.support.stored import DAY_MS, StoredSession
@@ -42,7 +43,7 @@ def test_only_sessions_long_archived_and_unused_go_and_a_dry_run_deletes_none():
 
 
 def test_a_session_taken_up_again_since_it_was_listed_stays():
-    assert not prune(aged(91, is_archived=False), now_ms(), "test")
+    assert not prune(aged(91, is_archived=False), now_ms(), "test", Pace())
 
 
 @pytest.mark.parametrize("arguments", [[], ["--days", "-1"], ["--days", "soon"]])

@@ -6,6 +6,7 @@ from django.core.management import CommandError
 
 from craft.management.base import CraftCommand
 from events_app.clock import now_ms
+from events_app.pacing import Pace
 from sessions_app.erasure import aftermath
 from sessions_app.erasure.retention import archived_before, prune
 
@@ -24,8 +25,9 @@ class Command(CraftCommand):
             raise CommandError("--days cannot be negative.")
         cutoff, count = max(0, now_ms() - options["days"] * DAY_MS), 0
         old = archived_before(cutoff).order_by("archived_at").values_list("pk", "archived_at", "created_by")
+        pace = Pace()
         for session_id, archived_at, creator in old:
-            if options["dry_run"] or prune(session_id, cutoff, "craft prune"):
+            if options["dry_run"] or prune(session_id, cutoff, "craft prune", pace):
                 count += 1
                 day = datetime.fromtimestamp((archived_at or 0) / 1000, UTC).date()
                 self.stdout.write(f"{session_id}  archived {day}  made by {creator}")
