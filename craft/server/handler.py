@@ -19,7 +19,7 @@ from django.urls import set_script_prefix
 
 from craft.server.middleware import Scope
 from events_app.types.limits import MAX_FRAME_BYTES
-from sessions_app.api.formats import TOO_LARGE
+from events_app.types.refusals import TOO_LARGE
 
 THREADS = 12
 # Some threads are always left for the other clients.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from events_app.types.base import JsonObject, Wire
+from events_app.types.limits import MAX_FRAME_BYTES, MIB
 
 HTTP_STATUS = {
     "invalid_json": 400,
@@ -55,3 +56,6 @@ class Refusal(Exception):
     @property
     def body(self) -> ErrorBody:
         return ErrorBody(self.code, self.message, self.details or None)
+
+
+TOO_LARGE = Refusal("too_large", f"A request may have {MAX_FRAME_BYTES // MIB} MiB at most.").body

@@ -10,10 +10,6 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from events_app.types.codec import parse_json
-from events_app.types.limits import MAX_FRAME_BYTES, MIB
-from events_app.types.refusals import Refusal
-
-TOO_LARGE = Refusal("too_large", f"A request may have {MAX_FRAME_BYTES // MIB} MiB at most.").body
 
 
 class JsonParser(BaseParser):

@@ -14,8 +14,7 @@ from craft.server.daphne.sockets import Socket
 from craft.server.middleware import Scope
 from events_app.delivery.outlets import WIRE_EXTENSION
 from events_app.types.limits import MAX_FRAME_BYTES
-from events_app.types.refusals import HTTP_STATUS, ErrorBody
-from sessions_app.api.formats import TOO_LARGE
+from events_app.types.refusals import HTTP_STATUS, TOO_LARGE, ErrorBody
 
 _HANDSHAKE_HEADERS = ("Connection", "Upgrade", "Sec-WebSocket-Key", "Sec-WebSocket-Version")
 
