@@ -4,48 +4,51 @@ from collections.abc import Callable
 
 from events_app.types import session_events as events
 from events_app.types.messages import Message
-from sessions_app.rules import families, requests, text
+from sessions_app.rules import requests, text
 from sessions_app.rules.decision import Decision, placement_of
+from sessions_app.rules.state import OpenCall
 
 
 def close_turn(decision: Decision, turn_id: str, reason: str, *, interrupted: bool) -> None:
-    outliving = families.background(decision.state, turn_id)
-    _close(decision, turn_id, outliving.isdisjoint, reason, interrupted)
+    outliving = decision.open_calls.background(turn_id)
+    calls = {
+        message_id: call
+        for message_id, call in decision.open_calls.having("turn_id", turn_id).items()
+        if not call.task_id and call.parent not in outliving
+    }
+    _close(decision, turn_id, calls, outliving.isdisjoint, reason, interrupted)
 
 
 def close_under(decision: Decision, card: Message, *, interrupted: bool) -> None:
     """Closes what runs under a call that is about to end."""
-    ending = families.family(decision.state, card.turn_id, [card.tool_use_id or ""])
+    calls = decision.open_calls.under(card.turn_id, [card.tool_use_id or ""])
+    calls.pop(card.id, None)  # It may name itself as its parent.
+    ending = {card.tool_use_id, *(call.tool_use_id for call in calls.values())}
     reason = "Its parent ended before it did."
-    _close(decision, card.turn_id, lambda owners: not ending.isdisjoint(owners), reason, interrupted, card.id)
+    _close(decision, card.turn_id, calls, lambda owners: not ending.isdisjoint(owners), reason, interrupted)
 
 
 def _close(
     decision: Decision,
     turn_id: str | None,
+    calls: dict[str, OpenCall],
     ends: Callable[[list[str | None]], bool],
     reason: str,
     interrupted: bool,
-    spared_id: str | None = None,
 ) -> None:
-    """`ends` is asked about the tool use ids of the calls that a thing depends on."""
+    """`ends` is asked about the tool use ids of the calls that a text or a request depends on."""
     state = decision.state
     for message_id, opened in list(state.texts.items()):
         if opened.turn_id == turn_id and ends([opened.parent]):
             text.close(decision, message_id, interrupted=interrupted)
-    calls = {
-        message_id: call.tool_use_id
-        for message_id, call in state.calls.items()
-        if call.turn_id == turn_id and not call.task_id and ends([call.parent]) and message_id != spared_id
-    }
     # A request goes with its call, even if a task that goes on has had the same tool use id.
-    ending = set(calls.values())
+    ending = {call.tool_use_id for call in calls.values()}
     for request_id, request in list(state.requests.items()):
         owners = [request.tool_use_id, request.parent]
         if request.turn_id == turn_id and (request.tool_use_id in ending or ends(owners)):
             requests.resolve(decision, request_id, "cancelled")
-    for message_id in reversed(calls):
-        _end_unknown(decision, decision.changes.existing(message_id), reason)
+    for card in reversed(decision.cards(calls)):
+        _end_unknown(decision, card, reason)
 
 
 def _end_unknown(decision: Decision, card: Message, reason: str) -> None:

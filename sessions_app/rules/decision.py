@@ -1,5 +1,6 @@
 """The pen that the rules write with."""
 
+from collections.abc import Iterable
 from typing import TypedDict
 
 from events_app.types.calls import Capabilities
@@ -7,6 +8,7 @@ from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
 from events_app.types.session_events import Envelope, LoggedEvent, TransientEvent
 from sessions_app.rules import fold
+from sessions_app.rules.families import OpenCalls
 from sessions_app.rules.records import Changes, Records
 from sessions_app.rules.state import SessionState
 
@@ -41,10 +43,11 @@ def placement_of(message: Message) -> Placement:
 class Decision:
     """The effects of one input. They are made on a copy, so a refusal halfway leaves nothing behind."""
 
-    __slots__ = ("actor", "changes", "now", "state")
+    __slots__ = ("actor", "changes", "now", "open_calls", "state")
 
     def __init__(self, state: SessionState, records: Records, actor: str, now: int) -> None:
         self.state = state.fork()
+        self.open_calls = OpenCalls(self.state.calls)
         self.changes = Changes(records)
         self.actor = actor
         self.now = now
@@ -83,7 +86,11 @@ class Decision:
             type=event.type,
             payload=event,
         )
+        # An event opens, changes or ends no call but the one whose card it names.
+        message_id = getattr(event, "message_id", "")
+        before = self.state.calls.get(message_id)
         fold.apply(self.state, self.changes, envelope)
+        self.open_calls.note_change(message_id, before)
         self.changes.add(envelope)
 
     def notify(self, event: TransientEvent) -> None:
@@ -91,6 +98,10 @@ class Decision:
         self.changes.envelopes.append(
             Envelope(session_id=self.state.session.id, timestamp=timestamp, type=event.type, payload=event)
         )
+
+    def cards(self, message_ids: Iterable[str]) -> list[Message]:
+        """In the transcript's order."""
+        return sorted(map(self.changes.existing, message_ids), key=lambda card: card.position or 0)
 
     def runner_capabilities(self) -> Capabilities:
         session = self.state.session

@@ -1,24 +1,67 @@
-"""Which open calls run under which."""
+"""Which open calls run under which, found without going through them all."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
-from sessions_app.rules.state import SessionState
+from sessions_app.rules.state import OpenCall
 
-
-def family(state: SessionState, turn_id: str | None, heads: Iterable[str]) -> set[str]:
-    """These tool use ids, with those of the calls under them. A background task heads a family of its own."""
-    children = defaultdict(list)
-    for call in state.calls.values():
-        if call.parent and call.turn_id == turn_id and call.task_id is None:
-            children[call.parent].append(call.tool_use_id)
-    members = list(heads)
-    for member in members:
-        members += children.pop(member, ())
-    return set(members)
+Field = Literal["tool_use_id", "turn_id", "parent", "task_id", "workflow_id"]
 
 
-def background(state: SessionState, turn_id: str | None) -> set[str]:
-    """The tool use ids of all that outlives the turn."""
-    tasks = [call.tool_use_id for call in state.calls.values() if call.task_id and call.turn_id == turn_id]
-    return family(state, turn_id, tasks) if tasks else set()
+class OpenCalls:
+    """Indexes a state's open calls by each field that is asked for. All results are by message id."""
+
+    __slots__ = ("_calls", "_indexes")
+
+    def __init__(self, calls: dict[str, OpenCall]) -> None:
+        self._calls = calls
+        self._indexes: dict[Field, defaultdict[str | None, dict[str, OpenCall]]] = {}
+
+    def having(self, field: Field, value: str | None) -> Mapping[str, OpenCall]:
+        """A live view, which changes as calls end."""
+        if field not in self._indexes:
+            index = self._indexes[field] = defaultdict(dict)
+            for message_id, call in self._calls.items():
+                index[getattr(call, field)][message_id] = call
+        return self._indexes[field][value]
+
+    def note_change(self, message_id: str, before: OpenCall | None) -> None:
+        after = self._calls.get(message_id)
+        for field, index in self._indexes.items():
+            if before and not (after and getattr(after, field) == getattr(before, field)):
+                del index[getattr(before, field)][message_id]
+            if after:
+                index[getattr(after, field)][message_id] = after
+
+    def under(self, turn_id: str | None, heads: Iterable[str]) -> dict[str, OpenCall]:
+        """All below the calls with these tool use ids. A background task heads a family of its own."""
+        found: dict[str, OpenCall] = {}
+        parents, seen = list(heads), set()
+        for parent in parents:
+            if parent not in seen:
+                seen.add(parent)
+                for message_id, call in self.having("parent", parent).items():
+                    if call.turn_id == turn_id and not call.task_id:
+                        found[message_id] = call
+                        parents.append(call.tool_use_id)
+        return found
+
+    def background(self, turn_id: str) -> set[str]:
+        """The tool use ids of all that outlives the turn."""
+        tasks = [call.tool_use_id for call in self.having("turn_id", turn_id).values() if call.task_id]
+        return {*tasks, *(call.tool_use_id for call in self.under(turn_id, tasks).values())}
+
+    def is_in_background(self, turn_id: str, tool_use_id: str) -> bool:
+        """Whether `background` has it. This looks upwards, and so only at its ancestors."""
+        line, seen = [tool_use_id], {tool_use_id}
+        for name in line:
+            for call in self.having("tool_use_id", name).values():
+                if call.turn_id != turn_id:
+                    continue
+                if call.task_id:
+                    return True
+                if call.parent and call.parent not in seen:
+                    seen.add(call.parent)
+                    line.append(call.parent)
+        return False

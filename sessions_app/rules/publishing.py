@@ -10,9 +10,9 @@ from events_app.types.agent_events import AgentEvent
 from events_app.types.calls import Published
 from events_app.types.refusals import Refusal
 from events_app.types.typed_errors import with_defaults
-from sessions_app.rules import families, metadata, queue, requests, tasks, text, titles, tools, turns, usage
+from sessions_app.rules import metadata, queue, requests, tasks, text, titles, tools, turns, usage
 from sessions_app.rules.decision import Decision
-from sessions_app.rules.state import OpenCall, SessionState
+from sessions_app.rules.state import OpenCall
 
 
 def publish(decision: Decision, generation: int, first_index: int, reported: list[AgentEvent]) -> Published:
@@ -54,21 +54,21 @@ def _turn_of(decision: Decision, publishing_turn: str, event: AgentEvent) -> str
     state = decision.state
     if state.is_running(publishing_turn):
         # An earlier turn's task may report through this one.
-        owners = [call.turn_id for call in _calls_named(state, event)]
+        owners = [call.turn_id for call in _calls_named(decision, event)]
         return owners[0] if owners and publishing_turn not in owners else publishing_turn
     parent = event.parent_tool_use_id if isinstance(event, agent.InResponse) else None
-    if parent in families.background(state, publishing_turn) or _outlives(decision, publishing_turn, event):
-        return publishing_turn
-    return None
+    is_in_background = parent and decision.open_calls.is_in_background(publishing_turn, parent)
+    return publishing_turn if is_in_background or _outlives(decision, publishing_turn, event) else None
 
 
-def _calls_named(state: SessionState, event: AgentEvent) -> list[OpenCall]:
+def _calls_named(decision: Decision, event: AgentEvent) -> list[OpenCall]:
     """The open calls that an event may be part of."""
     match event:
         case agent.InResponse(parent_tool_use_id=str(name)) | agent.TaskProgress(tool_use_id=name):
-            return [call for call in state.calls.values() if call.tool_use_id == name]
+            return list(decision.open_calls.having("tool_use_id", name).values())
         case agent.PermissionRequest(tool_use_id=str(name)):
-            return [call for call in state.calls.values() if call.tool_use_id == name and not call.task_id]
+            named = decision.open_calls.having("tool_use_id", name)
+            return [call for call in named.values() if not call.task_id]
         case _:
             return []
 
@@ -86,7 +86,7 @@ def _outlives(decision: Decision, ended_turn: str, event: AgentEvent) -> bool:
         case agent.Complete() | agent.UsageUpdate():
             return True
         case agent.TaskCompleted() | agent.ShellKilled() | agent.WorkflowAgentCompleted():
-            return any(call.turn_id == ended_turn for call in state.calls.values())
+            return bool(decision.open_calls.having("turn_id", ended_turn))
         case agent.RequestWithdrawn():
             request = state.requests.get(event.request_id)
             return request is not None and request.turn_id == ended_turn

@@ -1,6 +1,5 @@
 """Background tasks, shells and workflows: calls that go on after their result, and after their turn."""
 
-from collections.abc import Callable
 from typing import Literal
 
 from events_app.types import agent_events as agent
@@ -11,7 +10,7 @@ from events_app.types.refusals import Refusal
 from events_app.types.requests import BlobRef
 from sessions_app.rules import blobs, closing, tools
 from sessions_app.rules.decision import Address, Decision, address_of, require_room
-from sessions_app.rules.state import OpenCall
+from sessions_app.rules.families import Field
 
 
 class _AboutTask(Address):
@@ -59,7 +58,7 @@ def progress(decision: Decision, turn_id: str, event: agent.TaskProgress) -> Non
 
 
 def complete(decision: Decision, event: agent.TaskCompleted) -> None:
-    for card in _open_tasks(decision, lambda call: call.task_id == event.task_id):
+    for card in _open_tasks(decision, "task_id", event.task_id):
         result = event.summary or f"Background task {event.status}"
         end = _end(decision, card, result, "completed" if event.status == "completed" else "error")
         output_file = _unless_redacted(card, event.output_file)
@@ -68,14 +67,14 @@ def complete(decision: Decision, event: agent.TaskCompleted) -> None:
 
 
 def kill_shell(decision: Decision, event: agent.ShellKilled) -> None:
-    for card in _open_tasks(decision, lambda call: call.task_id == event.shell_id):
+    for card in _open_tasks(decision, "task_id", event.shell_id):
         decision.log(
             events.ShellKilled(event.shell_id, **_end(decision, card, "The shell was killed.", "error"))
         )
 
 
 def complete_workflow_agent(decision: Decision, event: agent.WorkflowAgentCompleted) -> None:
-    for card in _open_tasks(decision, lambda call: call.workflow_id == event.workflow_id):
+    for card in _open_tasks(decision, "workflow_id", event.workflow_id):
         if event.agent_id not in card.completed_agents:
             decision.log(events.WorkflowAgentCompleted(event.workflow_id, event.agent_id, **_about(card)))
 
@@ -83,12 +82,12 @@ def complete_workflow_agent(decision: Decision, event: agent.WorkflowAgentComple
 def stop(decision: Decision, task_id: str) -> None:
     if not decision.changes.first_event(f"task:{task_id}"):
         raise Refusal("not_found", "There is no such task.")
-    for card in _open_tasks(decision, lambda call: call.task_id == task_id):
+    for card in _open_tasks(decision, "task_id", task_id):
         _abort(decision, card, "stopped", f"Stopped by {decision.actor}.", decision.actor)
 
 
 def fail_all(decision: Decision, turn_id: str, reason: str) -> None:
-    for card in _open_tasks(decision, lambda call: call.turn_id == turn_id):
+    for card in _open_tasks(decision, "turn_id", turn_id):
         _abort(decision, card, "failed", reason, None)
 
 
@@ -101,13 +100,10 @@ def _abort(
     )
 
 
-def _open_tasks(decision: Decision, matches: Callable[[OpenCall], bool]) -> list[Message]:
+def _open_tasks(decision: Decision, field: Field, value: str) -> list[Message]:
     """Several calls may name one task, as when the second resumes it."""
-    return [
-        decision.changes.existing(message_id)
-        for message_id, call in decision.state.calls.items()
-        if call.task_id and matches(call)
-    ]
+    calls = decision.open_calls.having(field, value)
+    return decision.cards(message_id for message_id, call in calls.items() if call.task_id)
 
 
 def _unless_redacted(card: Message, text: str | None) -> str | None:

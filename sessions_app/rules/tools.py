@@ -19,10 +19,7 @@ def find_card(decision: Decision, turn_id: str, tool_use_id: str) -> Message | N
     """The turn's call with that id or, failing that, one that still runs in the background."""
     if card := decision.changes.tool_call(turn_id, tool_use_id):
         return card
-    for message_id, call in decision.state.calls.items():
-        if call.tool_use_id == tool_use_id:
-            return decision.changes.existing(message_id)
-    return None
+    return next(map(decision.changes.existing, decision.open_calls.having("tool_use_id", tool_use_id)), None)
 
 
 def start(decision: Decision, turn_id: str, event: agent.ToolStart) -> None:
