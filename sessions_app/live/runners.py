@@ -1,5 +1,6 @@
 """The runners connected to this process, and telling each of its work."""
 
+import asyncio
 from collections.abc import Collection
 
 from django.db.models import Q
@@ -8,6 +9,7 @@ from events_app.clock import now_ms
 from events_app.database import in_thread
 from events_app.delivery.hub import hub
 from events_app.delivery.outlets import CONGESTED_BYTES, Outlet
+from events_app.services import keep_running, spawn
 from sessions_app.access import Need
 from sessions_app.models import Connection, Member, Session
 from sessions_app.models.agents import OFFLINE_AFTER_MS
@@ -28,23 +30,19 @@ class Runner:
         self.socket_id = socket_id
         self.is_replaced = False
         self._outlet = outlet
+        self._noticed: set[str] = set()
+        self._looking: asyncio.Task[None] | None = None
 
     def start(self) -> None:
         _runners.add(self)
-        hub.listen(topics.work(self.name), self.offer_work)
-        hub.listen(topics.title(self.name), self.ask_for_title)
+        hub.listen(topics.work(self.name), self._notice)
+        hub.listen(topics.title(self.name), self._notice)
         hub.wake(topics.RUNNERS)
 
     def stop(self) -> None:
         _runners.discard(self)
-        hub.unlisten(topics.work(self.name), self.offer_work)
-        hub.unlisten(topics.title(self.name), self.ask_for_title)
-
-    def offer_work(self, session_id: str) -> None:
-        self._remind("agent/work", session_id)
-
-    def ask_for_title(self, session_id: str) -> None:
-        self._remind("agent/title", session_id)
+        hub.unlisten(topics.work(self.name), self._notice)
+        hub.unlisten(topics.title(self.name), self._notice)
 
     def give_way_to(self, runner_id: str | None) -> None:
         self.stop()
@@ -53,9 +51,20 @@ class Runner:
         if runner_id != self.runner_id:
             self._outlet.notify("agent/replaced", {"connection": self.slug})
 
-    def _remind(self, method: str, session_id: str) -> None:
-        if self._outlet.backlog <= CONGESTED_BYTES:
+    def tell(self, method: str, session_id: str) -> None:
+        if self in _runners and self._outlet.backlog <= CONGESTED_BYTES:
             self._outlet.notify(method, {"sessionId": session_id, "connection": self.slug})
+
+    def _notice(self, session_id: str) -> None:
+        """It looks before it tells: a session keeps its runner when the owner leaves the workspace."""
+        self._noticed.add(session_id)
+        self._looking = self._looking or spawn(keep_running(self._look))
+
+    async def _look(self) -> None:
+        while self._noticed:
+            session_ids, self._noticed = self._noticed, set()
+            await _offer({self.name: self}, Q(pk__in=session_ids))
+        self._looking = None
 
 
 async def remind_forever() -> None:
@@ -73,12 +82,15 @@ async def _remind() -> None:
             current[runner.name] = runner
         else:
             runner.give_way_to(runner_id)
-    for name, session_id, has_work, wants_title in await in_thread(_wanted, current):
-        if current[name] in _runners:
-            if has_work:
-                current[name].offer_work(session_id)
-            if wants_title:
-                current[name].ask_for_title(session_id)
+    await _offer(current, Q())
+
+
+async def _offer(runners: dict[str, Runner], among: Q) -> None:
+    for name, session_id, has_work, wants_title in await in_thread(_wanted, runners, among):
+        if has_work:
+            runners[name].tell("agent/work", session_id)
+        if wants_title:
+            runners[name].tell("agent/title", session_id)
 
 
 def _holders(runners: list[Runner]) -> dict[str, tuple[str, str]]:
@@ -97,9 +109,9 @@ def _holders(runners: list[Runner]) -> dict[str, tuple[str, str]]:
     }
 
 
-def _wanted(names: Collection[str]) -> list[tuple[str, str, bool, bool]]:
+def _wanted(names: Collection[str], among: Q) -> list[tuple[str, str, bool, bool]]:
     wanting = Session.objects.filter(
-        Q(has_work=True, connection__in=names) | Q(wants_title=True, connection__in=names)
+        among, Q(has_work=True, connection__in=names) | Q(wants_title=True, connection__in=names)
     )
     found = list(
         wanting.values_list("last_message_at", "workspace_id", "connection", "pk", "has_work", "wants_title")

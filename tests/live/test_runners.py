@@ -2,7 +2,7 @@
 
 import pytest
 
-from sessions_app.models import WaitingCredential
+from sessions_app.models import Member, WaitingCredential
 from tests.support.server import Refused
 from tests.support.sockets import RpcError
 from tests.support.streams import COMPLETE
@@ -39,6 +39,25 @@ async def test_a_new_runner_replaces_the_old(user):
         with pytest.raises(RpcError, match="runner_replaced"):
             await old.call("turnStart", sessionId=session.id)
     assert old.notifications("agent/work") == []
+
+
+@pytest.mark.parametrize("loss", ["removed", "made a viewer"])
+async def test_a_runner_hears_no_more_of_a_workspace_in_which_its_owner_may_not_run_it(user, server, loss):
+    workspace_id = user.new_session()["workspaceId"]
+    former = server.user().join(workspace_id)
+    theirs = former.new_session(workspaceId=workspace_id, connection="mine")
+    theirs.start_turn("Go")
+    theirs.publish(COMPLETE)
+    left_behind, own = user.session(theirs.id), former.new_session(connection="mine")
+    async with former.socket() as socket:
+        await connect(socket, titles=True, sharedWorkspaces=[workspace_id])
+        membership = Member.objects.filter(workspace_id=workspace_id, user__username=former.name)
+        membership.delete() if loss == "removed" else membership.update(role="viewer")
+        left_behind.command("refreshTitle")
+        left_behind.send("Anyone there?")
+        own.send("Go")
+        await socket.until(lambda: own.id in str(socket.received))
+    assert {message["params"]["sessionId"] for message in socket.received} == {own.id}
 
 
 DRIVING = [
