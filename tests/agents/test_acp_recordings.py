@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from craft.agents.acp.mapping import AcpMapping
+from craft.agents.acp.mapping import CLAUDE_MESSAGE, AcpMapping
 from tests.agents.harness import having, outline
 from tests.support.memory import MemorySession
 
@@ -152,3 +152,43 @@ def test_a_refused_key_is_explained_in_the_agents_words(recordings):
     error = having("error", replay(recordings["claude-errors"]).messages)[0]
 
     assert "Invalid API key" in error["content"]
+
+
+def chunk(message_id, text):
+    content = {"type": "text", "text": text}
+    return {"sessionUpdate": "agent_message_chunk", "messageId": message_id, "content": content}
+
+
+def claude_says(**message):
+    return {"sessionUpdate": CLAUDE_MESSAGE, "message": message}
+
+
+def block_ends(message_id, text):
+    return claude_says(
+        type="assistant", message={"id": message_id, "content": [{"type": "text", "text": text}]}
+    )
+
+
+BREAKS_OFF = claude_says(type="stream_event", abandoned_blocks={"api_message_id": "first"})
+STREAMS_ANEW = claude_says(type="stream_event", event={"type": "message_start"})
+
+
+@pytest.mark.parametrize("has_a_whole_block", [False, True])
+@pytest.mark.parametrize(
+    "retry",
+    [
+        [block_ends("second", "Half an answer."), chunk("second", "answer.")],
+        [STREAMS_ANEW, chunk("second", "Half an answer."), block_ends("second", "Half an answer.")],
+    ],
+    ids=["at once", "streamed"],
+)
+def test_only_the_block_that_broke_off_gives_way_to_claudes_retry(has_a_whole_block, retry):
+    session, mapping = MemorySession(), AcpMapping()
+    session.start_turn()
+    whole = [chunk("first", "Well."), block_ends("first", "Well.")] * has_a_whole_block
+    for update in [*whole, chunk("first", "Half an "), BREAKS_OFF, *retry]:
+        session.publish(*mapping.map(update))
+    session.publish(*mapping.finish({}))
+
+    kept = ["assistant: Well. (isIntermediate)"] * has_a_whole_block
+    assert outline(session.messages) == [*kept, "assistant: Half an answer."]

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.agents.harness import SLOW_COMMAND, Runner, having, outline, said
-from tests.agents.scripted_model import TITLE, Call, Fail, Say, Think
+from tests.agents.scripted_model import TITLE, Call, Fail, Say, Stumble, Think
 from tests.agents.setups import all_setups
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -123,12 +123,13 @@ def test_an_interrupt_ends_a_running_command(runner, model, tools):
 
 def test_a_steer_joins_the_running_turn(runner, model, tools):
     needs(runner, "steer")
-    session = runner.session(permissionMode="allow-all")
-    session.send(model.script([Call("bash", command=SLOW_COMMAND)], "The old plan."))
-    session.file_appears("started")
+    session = runner.session()
+    session.send(model.script([Call("bash", command="touch done")], "The old plan."))
+    session.request()
     steer = model.script("The new plan.")
     session.send(steer, steer=True)
-    (session.folder / "go").touch()
+    # The approval takes the same way as the steer, so the call cannot end before the agent has that.
+    session.answer(allowed=True)
     messages = session.finished()
 
     assert said(messages)[-1] == "The new plan."
@@ -163,18 +164,16 @@ def test_a_refusal_by_the_provider_is_a_typed_error(runner, model, status, code,
     assert said(messages) == []
 
 
-def test_an_error_in_mid_stream_never_passes_for_an_answer(runner, model):
+@pytest.mark.parametrize("retried", ["Half an answer.", "Other words."])
+def test_an_error_in_mid_stream_never_passes_for_an_answer(runner, model, retried):
     session = runner.session()
-    messages = session.ask(model.script([Say("Half an ", Fail(times=1), "answer.")]))
+    messages = session.ask(model.script([Say(Stumble("Half an "), retried)]))
     if having("error", messages):
         session.command("retry")
         messages = session.finished()
 
     answers = [each["content"] for each in having("assistant", messages) if not each.get("isInterrupted")]
-    if runner.setup.retracts_failed_text:
-        assert answers == ["Half an answer."]
-    else:
-        assert "".join(answers).endswith("Half an answer.")
+    assert answers == [retried]
 
 
 def test_attachments_reach_the_model(runner, model):

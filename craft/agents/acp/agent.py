@@ -13,7 +13,7 @@ from acp import RequestError
 from craft.agents.acp.asking import CANNOT_ASK
 from craft.agents.acp.calls import Call
 from craft.agents.acp.link import Link, Program, explain
-from craft.agents.acp.mapping import AcpMapping
+from craft.agents.acp.mapping import CLAUDE_MESSAGE, AcpMapping
 from craft.agents.backend import Agent, Seat
 from craft.agents.environment import protected_below, protected_link_below
 from craft.agents.inbox import Inbox
@@ -135,6 +135,8 @@ class AcpAgent(Agent):
         # Until the session is open, updates are the replay of its history, which the log has already.
         if method == "session/update" and params["sessionId"] == self._link.session_id:
             self._inbox.put(params["update"])
+        elif method == CLAUDE_MESSAGE:
+            self._inbox.put({"sessionUpdate": method, "message": params["message"]})
         elif method == "session/request_permission":
             asked = _Asked(params, asyncio.get_running_loop().create_future())
             self._inbox.put(asked)

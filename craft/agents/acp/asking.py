@@ -37,4 +37,6 @@ def session_meta() -> JsonObject:
     """Claude's `ask` rules outrank whatever the user's or the project's settings allow."""
     settings = overriding_settings()
     settings["permissions"]["ask"] = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "mcp__*"]
-    return {"claudeCode": {"options": {"settings": settings}}}
+    # Only these tell of a response that broke off.
+    messages = [{"type": "stream_event"}, {"type": "assistant"}]
+    return {"claudeCode": {"options": {"settings": settings}, "emitRawSDKMessages": messages}}

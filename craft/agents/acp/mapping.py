@@ -25,6 +25,9 @@ from events_app.types.base import JsonObject
 from events_app.types.sessions import Usage
 from events_app.types.typed_errors import TypedError
 
+# claude-agent-acp's notification of what Claude Code itself says. The mapping takes it as one more update.
+CLAUDE_MESSAGE = "_claude/sdkMessage"
+
 _AUTHENTICATION_REQUIRED = -32000
 _STATUS_BY_CODE = {_AUTHENTICATION_REQUIRED: 401, -32003: 429, -32004: 529}
 _STOPPED_SHORT = {
@@ -39,6 +42,8 @@ class _Text:
     is_thought: bool
     message_id: str | None
     pieces: list[str] = field(default_factory=list)
+    # How many of the pieces are in blocks that Claude has finished.
+    finished: int = 0
 
 
 class AcpMapping:
@@ -55,11 +60,14 @@ class AcpMapping:
         self._has_new_results = False
         # By the call that each belongs to.
         self._texts: dict[str | None, _Text] = {}
+        # What was taken back of a failed attempt, until the next one begins.
+        self._withdrawn: _Text | None = None
 
     def map(self, update: JsonObject) -> list[AgentEvent]:
         match update:
             case {"sessionUpdate": "agent_message_chunk" | "agent_thought_chunk" as kind}:
-                return self._chunk(update, is_thought=kind == "agent_thought_chunk")
+                piece, is_thought = block_text(update["content"]), kind == "agent_thought_chunk"
+                return self._chunk(piece, parent_of(update), update.get("messageId"), is_thought=is_thought)
             case {"sessionUpdate": "tool_call"}:
                 return self._patch(update)
             case {"sessionUpdate": "tool_call_update", "toolCallId": call_id} if call_id in self.calls:
@@ -70,6 +78,8 @@ class AcpMapping:
                 if (cost := update.get("cost")) and cost["currency"] == "USD":
                     self.cost = cost["amount"]
                 return [UsageUpdate(Usage(used, context_window=size))] if used else []
+            case {"sessionUpdate": kind, "message": message} if kind == CLAUDE_MESSAGE:
+                return [] if message.get("parent_tool_use_id") else self._follow_attempts(message)
         return []
 
     def asks(self, patch: JsonObject) -> tuple[Call, list[AgentEvent]]:
@@ -103,8 +113,42 @@ class AcpMapping:
             events, message = [TextDiscard()], f"{message}: {said}"
         return [*events, TypedErrorReport(agent_error(code, message)), Complete(self._usage({}))]
 
-    def _chunk(self, update: JsonObject, *, is_thought: bool) -> list[AgentEvent]:
-        piece, parent, message_id = block_text(update["content"]), parent_of(update), update.get("messageId")
+    def _follow_attempts(self, message: JsonObject) -> list[AgentEvent]:
+        """ACP has no word for a response that broke off, but Claude has. Each comes ahead of its chunks."""
+        text = self._texts.get(None)
+        match message:
+            case {"abandoned_blocks": {"api_message_id": failed}} if text and text.message_id == failed:
+                return self._withdraw(text)
+            case {"event": {"type": "message_start"}}:
+                self._withdrawn = None
+            case {"type": "assistant", "message": {"id": message_id, "content": blocks}}:
+                if text and text.message_id == message_id:
+                    text.finished = len(text.pieces)
+                return self._restore(message_id, blocks)
+        return []
+
+    def _withdraw(self, text: _Text) -> list[AgentEvent]:
+        kept, lost = "".join(text.pieces[: text.finished]), text.pieces[text.finished :]
+        if not lost:
+            return []
+        del self._texts[None]
+        self._withdrawn = _Text(text.is_thought, text.message_id, lost)
+        if not kept:
+            return [TextDiscard()]
+        return [ThinkingComplete(kept) if text.is_thought else TextComplete(kept, is_intermediate=True)]
+
+    def _restore(self, message_id: str, blocks: list[JsonObject]) -> list[AgentEvent]:
+        """Of a retry that is not streamed, the agent leaves out the words that the failed attempt had too."""
+        withdrawn, self._withdrawn = self._withdrawn, None
+        if withdrawn is None:
+            return []
+        said, key = "".join(withdrawn.pieces), "thinking" if withdrawn.is_thought else "text"
+        is_repeated = any(block.get(key, "").startswith(said) for block in blocks)
+        return self._chunk(said, None, message_id, is_thought=withdrawn.is_thought) if is_repeated else []
+
+    def _chunk(
+        self, piece: str, parent: str | None, message_id: str | None, *, is_thought: bool
+    ) -> list[AgentEvent]:
         if not piece:
             return []
         text, events = self._texts.get(parent), []

@@ -7,6 +7,6 @@ number of responses since that tag picks the step.
 """
 
 from tests.agents.scripted_model.server import TITLE, UNSCRIPTED, ScriptedModel
-from tests.agents.scripted_model.steps import Call, Fail, Gate, Say, Think
+from tests.agents.scripted_model.steps import Call, Fail, Gate, Say, Stumble, Think
 
-__all__ = ["TITLE", "UNSCRIPTED", "Call", "Fail", "Gate", "Say", "ScriptedModel", "Think"]
+__all__ = ["TITLE", "UNSCRIPTED", "Call", "Fail", "Gate", "Say", "ScriptedModel", "Stumble", "Think"]

@@ -55,8 +55,16 @@ class Fail(Exception):
         return {"type": "error", "error": {"type": kind, "message": self.message}}
 
 
+@dataclass
+class Stumble:
+    """The first request gets these words here, and then fails. Later ones get neither."""
+
+    words: str
+    has_happened: bool = False
+
+
 class Say:
-    """A text, streamed word by word. A `Gate` or a `Fail` may stand between its parts."""
+    """A text, streamed word by word. A `Gate`, a `Fail` or a `Stumble` may stand between its parts."""
 
     def __init__(self, *parts):
         self.parts = parts
@@ -68,6 +76,11 @@ class Say:
                     part.hold()
                 case Fail():
                     part.strike()
+                case Stumble(has_happened=True):
+                    pass
+                case Stumble():
+                    part.has_happened = True
+                    yield from Say(part.words, Fail()).pieces()
                 case _:
                     yield from re.findall(r"\S+\s*|\s+", part)
 

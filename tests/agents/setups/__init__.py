@@ -27,8 +27,6 @@ class Setup:
     name: str
     prepare: Callable[[str, Path], Launch]
     has_tools: bool = True
-    # False for a program that gives no sign of a failed attempt, so that its text cannot be taken back.
-    retracts_failed_text: bool = True
 
 
 def all_setups():

@@ -14,4 +14,4 @@ def prepare(model_url, home):
     return Launch(["--backend", "acp", "--command", "claude-agent-acp"], environment)
 
 
-SETUPS = [Setup("acp", prepare, retracts_failed_text=False)]
+SETUPS = [Setup("acp", prepare)]
