@@ -7,11 +7,11 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import httpx
 import pytest
 
 from tests.support.programs import ROOT
 from tests.support.server import Server
+from tests.support.visitors import Visitor
 
 
 @pytest.mark.timeout(600)
@@ -26,7 +26,7 @@ def test_an_installed_copy_serves_the_dashboard_and_runs_a_demo_turn(tmp_path, m
 
     server = Server(tmp_path).start("--host", "127.0.0.1")
     try:
-        with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as browser:
+        with Visitor(server.url, follow_redirects=True) as browser:
             page = browser.get(server.login_link("owner")).raise_for_status().text
             assets = re.findall(r'"(/static/[^"]+\.(?:js|css))"', page)
             assert {Path(asset).suffix for asset in assets} == {".js", ".css"}

@@ -7,7 +7,6 @@ from typing import get_args
 
 import pytest
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from events_app.types.commands import Command
 from sessions_app.live.consumer import SessionsConsumer
@@ -15,6 +14,7 @@ from tests.access import matrix
 from tests.access.routes import methods_of, routes
 from tests.access.scene import SECRET, Scene, cast
 from tests.support import scenes
+from tests.support.sockets import blocking_socket, next_message
 
 REFUSALS = {401, 403, 404, "not_authenticated", "forbidden", "not_found"}
 OUTSIDERS = matrix.KNOWN - matrix.READERS
@@ -62,12 +62,12 @@ class Stage:
         request = {"jsonrpc": "2.0", "id": 1, "method": entry.path, "params": scene.fill(entry.options)}
         headers = self.callers[name].headers
         try:
-            with connect(self.server.ws_url, additional_headers=headers, proxy=None) as socket:
+            with blocking_socket(self.server.ws_url, headers) as socket:
                 socket.send(json.dumps(request))
-                text = socket.recv(timeout=60)
+                answer = next_message(socket)
         except InvalidStatus as refused:
             return refused.response.status_code, ""
-        return json.loads(text).get("error", {}).get("data", {}).get("code", 200), text
+        return answer.get("error", {}).get("data", {}).get("code", 200), json.dumps(answer)
 
 
 @pytest.fixture(scope="module")

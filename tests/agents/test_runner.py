@@ -189,17 +189,22 @@ async def test_a_mode_that_cannot_be_enforced_ends_a_running_turn(rig):
     assert not agents[0].is_open
 
 
-async def test_a_stall_or_a_crash_fails_the_turn_but_waiting_for_a_person_does_not(rig):
+async def test_a_stall_fails_the_turn_but_waiting_for_a_person_does_not(rig):
     agents, asking, session = await rig.start(stall_seconds=0.3), await rig.session(), await rig.session()
     await rig.send(asking, "ask", until="permission_request")
     assert error_in(await rig.send(session, "wait")).code == "agent_stalled"
+    assert [agent.is_open for agent in agents] == [True, False]
+
+
+async def test_a_crash_fails_the_turn_and_closes_the_agent(rig):
+    agents, session = await rig.start(), await rig.session()
     assert error_in(await rig.send(session, "crash")).code == "agent_crashed"
-    assert [agent.is_open for agent in agents] == [True, False, False]
+    assert [agent.is_open for agent in agents] == [False]
 
 
-@pytest.mark.parametrize(("prompt", "agents_made"), [("wait", 1), ("ignore stops", 2)])
-async def test_only_an_agent_that_ignores_a_stop_is_replaced(rig, monkeypatch, prompt, agents_made):
-    monkeypatch.setattr(resident, "STOP_SECONDS", 0.5)
+@pytest.mark.parametrize(("prompt", "patience", "agents_made"), [("wait", 60, 1), ("ignore stops", 0.1, 2)])
+async def test_only_an_agent_that_ignores_a_stop_is_replaced(rig, monkeypatch, prompt, patience, agents_made):
+    monkeypatch.setattr(resident, "STOP_SECONDS", patience)
     agents, session = await rig.start(), await rig.session()
     await rig.send(session, prompt, until="provider_session")
     await rig.client.command(session, {"type": "interrupt"})

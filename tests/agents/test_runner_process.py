@@ -59,10 +59,10 @@ def test_the_runner_of_a_killed_server_finishes_its_turn_beside_its_successor(ow
             assert new.poll() is None
 
 
-def test_a_killed_runner_leaves_no_process_no_open_tool_and_loses_no_message(make_server, server, tmp_path):
-    own_server = make_server(beside=server, CRAFT_LEASE_SECONDS="3").start()
-    user = own_server.user()
-    env = environment(own_server, user, tmp_path)
+def test_a_killed_runner_leaves_no_process_no_open_tool_and_loses_no_message(
+    make_server, server, user, tmp_path
+):
+    env = environment(server, user, tmp_path)
     session = Conversation(user, tmp_path, connection="demo")
     with running(
         [sys.executable, "-c", WITH_A_PROGRAM, "agent", "--backend", "demo", "--pace", "0"], env
@@ -71,6 +71,11 @@ def test_a_killed_runner_leaves_no_process_no_open_tool_and_loses_no_message(mak
         session.send("count 3")
         session.until(lambda now: len(now["requests"]) == 3)
         runner.kill()
+    # Only the dead runner meets a short lease. A write through this server brings its deadline forward.
+    impatient = make_server(beside=server, CRAFT_LEASE_SECONDS="1").start()
+    user.on(impatient).session(session.id).command("flag")
+    session.until(lambda now: not now["session"]["isProcessing"])
+    impatient.stop()
     with demo_runner(env):
         messages = session.finished()
 

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from craft.client import Client, link
+from tests.agents.harness import PATIENCE_SECONDS
 
 
 @pytest.mark.parametrize("turns_of_the_loop", range(8))
@@ -17,7 +18,7 @@ async def test_closing_ends_though_the_socket_breaks_in_the_same_moment(
 
     monkeypatch.setattr(link, "connect", connect)
     session = user.new_session()
-    async with asyncio.timeout(10), Client(server.url, user.token) as client:
+    async with asyncio.timeout(PATIENCE_SECONDS), Client(server.url, user.token) as client:
         await client.send(session.id, "Hello")
         sockets[0].transport.abort()
         for _ in range(turns_of_the_loop):

@@ -37,7 +37,7 @@ async def test_a_broken_socket_repeats_no_text_and_skips_no_event(client, far_cl
 async def test_silence_is_taken_for_a_dead_socket(client, far_client, relay, session_id, monkeypatch):
     monkeypatch.setattr(link, "SILENCE_SECONDS", 1)
     async with far_client.subscribe(session_id) as events:
-        relay.mute()
+        relay.lose_reply_with("session_flagged")
         done = await client.command(session_id, {"type": "flag"})
         assert seqs(await read_until(events, "session_flagged")) == [done.seq]
     assert b"session_flagged" in relay.swallowed

@@ -5,13 +5,13 @@ import random
 from collections import Counter
 
 import pytest
-from websockets.sync.client import connect
 
 from sessions_app.live.consumer import SessionsConsumer
 from sessions_app.repair.verifying import verify
 from sessions_app.search import indexer
 from tests.fuzz.mutations import mutated, torn
 from tests.support import scenes
+from tests.support.sockets import blocking_socket
 
 pytestmark = pytest.mark.both_databases
 
@@ -77,7 +77,7 @@ def test_no_request_breaks_the_server_the_socket_or_the_session(server, user, se
     succeeded, refused = Counter(), Counter()
     headers = {"Authorization": f"Bearer {user.token}"}
 
-    with connect(server.ws_url, additional_headers=headers, max_size=None, proxy=None) as socket:
+    with blocking_socket(server.ws_url, headers) as socket:
         for _ in range(ROUNDS * scale):
             snapshot = session.snapshot()
             for _ in range(REQUESTS_PER_ROUND):

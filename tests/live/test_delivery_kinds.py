@@ -27,18 +27,23 @@ TURN = [
 BOT = "bot-channel-continuous"
 
 
+async def go_live(socket, session, **subscription):
+    """Transient events reach only those who are live, which a first event proves."""
+    await socket.call("sessionSubscribe", sessionId=session.id, **subscription)
+    session.publish({"type": "error", "message": "Ready"})
+    await socket.event("error")
+    socket.received.clear()
+
+
 async def watch_turn(user, **subscription):
     session = user.new_session()
     session.start_turn("Go")
     async with user.socket() as socket:
-        await socket.call("sessionSubscribe", sessionId=session.id, **subscription)
-        # Transient events reach only those who are live, which a first event proves.
-        session.publish({"type": "error", "message": "Ready"})
-        await socket.event("error")
+        await go_live(socket, session, **subscription)
         for event in TURN:
             session.publish(event)
         await socket.event("complete")
-    return session, socket.events[1:]
+    return session, socket.events
 
 
 def transient_types(events):
@@ -102,9 +107,9 @@ async def test_later_pieces_of_a_text_come_in_windows(user):
     session = user.new_session()
     session.start_turn()
     async with user.socket() as socket:
-        await socket.call("sessionSubscribe", sessionId=session.id, deliveryKind=BOT, mode="streaming")
+        await go_live(socket, session, deliveryKind=BOT, mode="streaming")
         started = time.monotonic()
-        for index in range(100):
+        for index in range(1, 101):
             await socket.call(
                 "agentPublish", sessionId=session.id, generation=1, index=index, events=[delta("x")]
             )
@@ -137,4 +142,4 @@ async def test_another_kind_is_refused_with_the_allowed_names(user):
 
 async def test_a_quiet_socket_gets_a_heartbeat(user):
     async with user.socket() as socket:
-        assert await socket.notification("heartbeat") == {}
+        assert (await socket.until(lambda: socket.heartbeats))[0] == {}

@@ -1,18 +1,18 @@
 """Who may open a socket, and for how long."""
 
-import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
 
 from sessions_app.models import Member, Token
 from tests.support.sockets import RpcError, Socket
 from tests.support.streams import server_sent_events
+from tests.support.visitors import Visitor
 
 pytestmark = pytest.mark.both_databases
 
 
 def browser_of(user):
-    browser = httpx.Client(base_url=user.server.url, trust_env=False, follow_redirects=True)
+    browser = Visitor(user.server.url, follow_redirects=True)
     browser.get(user.login_link())
     return browser
 
@@ -62,7 +62,7 @@ async def test_revoking_a_token_ends_its_socket_and_its_stream(user):
             next(stream)
             Token.objects.filter(user__username=user.name, scope="read").delete()
             assert await socket.closed() == 4401
-            assert [sent["event"] for sent in stream if sent["event"] != "heartbeat"] == ["session/closed"]
+            assert [sent["event"] for sent in stream] == ["session/closed"]
     assert reader.http.get(session.path).status_code == 401
 
 

@@ -11,7 +11,6 @@ import pytest
 from django.db import connection, transaction
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import invariant, rule, run_state_machine_as_test
-from websockets.sync.client import connect
 
 from events_app.delivery.hub import hub
 from events_app.delivery.kinds import DESKTOP
@@ -25,7 +24,7 @@ from sessions_app.repair.verifying import verify
 from sessions_app.store import reading
 from tests.rules.machine import SessionMachine
 from tests.support.memory import tags
-from tests.support.sockets import TIMEOUT
+from tests.support.sockets import TIMEOUT, blocking_socket, next_message
 from tests.support.stored import StoredSession
 
 pytestmark = pytest.mark.both_databases
@@ -153,11 +152,7 @@ class Served(SessionMachine):
 
     def subscribe(self, **params):
         headers = {"Authorization": f"Bearer {self.user.token}"}
-        self.socket = self.sockets.enter_context(
-            connect(
-                self.user.server.ws_url, additional_headers=headers, proxy=None, max_size=None, max_queue=None
-            )
-        )
+        self.socket = self.sockets.enter_context(blocking_socket(self.user.server.ws_url, headers))
         request = {"method": "sessionSubscribe", "params": {"sessionId": self.session.id, **params}}
         self.socket.send(json.dumps({"jsonrpc": "2.0", "id": 1, **request}))
         assert "result" in self.receive()
@@ -166,7 +161,7 @@ class Served(SessionMachine):
         self.sockets.close()
 
     def receive(self):
-        return json.loads(self.socket.recv(TIMEOUT))
+        return next_message(self.socket)
 
     def restart_server(self):
         self.user.server.restart()

@@ -9,6 +9,7 @@ from pathlib import Path
 from websockets.asyncio.client import connect
 
 from events_app.types.limits import MIB
+from tests.support.sockets import TIMEOUT
 from tests.support.streams import delta, infos, seqs, server_sent_events, streamed_text
 
 
@@ -29,6 +30,7 @@ def unbuffered_socket(user):
         max_size=None,
         max_queue=1,
         ping_interval=None,
+        open_timeout=TIMEOUT,
     )
 
 

@@ -4,7 +4,10 @@ import asyncio
 from contextlib import AsyncExitStack
 
 import pytest
+from django.db import transaction
 
+from events_app.models import Event
+from events_app.writer import MAX_BATCH_WEIGHT
 from tests.support.server import Refused
 from tests.support.streams import infos
 
@@ -37,17 +40,22 @@ async def test_a_light_client_does_not_wait_behind_a_heavy_one(user):
     busy, quiet = user.new_session(), user.new_session()
     busy.start_turn()
     async with user.socket() as heavy, user.socket() as light:
-        await light.call("sessionSend", sessionId=quiet.id, text="First")
-        flood = [
-            await heavy.request(
-                "agentPublish", sessionId=busy.id, generation=1, index=index, events=infos(500)
-            )
-            for index in range(0, 20_000, 500)
-        ]
-        await flood[0]
-        await light.call("sessionSend", sessionId=quiet.id, text="Second")
-        assert not flood[-1].done()
-        await asyncio.gather(*flood)
+        # The database's lock holds the writer until all is queued, which the answer to a later call shows.
+        with transaction.atomic():
+            flood = [
+                await heavy.request(
+                    "agentPublish", sessionId=busy.id, generation=1, index=index, events=infos(500)
+                )
+                for index in range(0, 5 * MAX_BATCH_WEIGHT, 500)
+            ]
+            await heavy.call("sessionUnsubscribe", sessionId=busy.id)
+            sent = await light.request("sessionSend", sessionId=quiet.id, text="Hello")
+            await light.call("sessionUnsubscribe", sessionId=quiet.id)
+        await asyncio.gather(sent, *flood)
+
+    message = Event.objects.get(stream_id=quiet.id, type="user_message")
+    ahead = Event.objects.filter(stream_id=busy.id, type="info", pk__lt=message.pk)
+    assert ahead.count() <= 2 * MAX_BATCH_WEIGHT
     user.http.delete(busy.path)
 
 

@@ -46,19 +46,21 @@ async def test_a_sigkill_loses_nothing_and_retries_double_nothing(own_server):
     ]
 
 
-def test_a_lease_ends_a_dead_runners_turn_but_not_for_the_servers_own_downtime(make_server):
-    server = make_server(CRAFT_LEASE_SECONDS="3").start()
-    session = server.user().new_session()
+def test_a_lease_ends_a_dead_runners_turn_but_not_for_the_servers_own_downtime(own_server):
+    session = own_server.user().new_session()
     session.start_turn("Go")
     tools = [
         {"type": "tool_start", "toolName": "Bash", "toolUseId": name, "input": {"n": 1}} for name in "ab"
     ]
     session.publish(*tools)
     session.send("Next")
-    server.kill()
+    own_server.kill()
+    # Short only from here on, so that it cannot run out while the turn is set up.
+    own_server.environment["CRAFT_LEASE_SECONDS"] = "3"
     time.sleep(3)
     restarted_at = time.time()
-    server.start()
+    own_server.start()
+    session.command("flag")  # Any write brings the stored deadline forward, and this one renews nothing.
 
     wait_until(lambda: not session.current()["isProcessing"], "the lease to run out")
     *_, error, complete = session.log

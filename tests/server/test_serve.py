@@ -5,12 +5,12 @@ import stat
 import subprocess
 import sys
 
-import httpx
 import pytest
 
 from tests.support.programs import ROOT, is_listening, wait_until
 from tests.support.server import Server, User
 from tests.support.streams import COMPLETE, answer, delta, seqs
+from tests.support.visitors import Visitor
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def test_the_first_run_makes_a_private_folder_and_a_link_that_works_once(first_r
     ):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
     link = re.search(r"http://\S+key=\S+", first_run.log)[0]
-    first, second = (httpx.Client(base_url=first_run.url, trust_env=False) for _ in range(2))
+    first, second = (Visitor(first_run.url) for _ in range(2))
     first.get(link)
     second.get(link)
     assert (first.get("/api/sessions/").status_code, second.get("/api/sessions/").status_code) == (200, 401)
@@ -42,7 +42,7 @@ def test_the_owners_runner_takes_a_demo_turn(first_run):
 
 
 def test_nothing_but_health_and_sign_in_is_open(first_run):
-    anonymous = httpx.Client(base_url=first_run.url, trust_env=False)
+    anonymous = Visitor(first_run.url)
     assert anonymous.get("/healthz").status_code == anonymous.get("/login/").status_code == 200
     assert {anonymous.get(path).status_code for path in ("/api/sessions/", "/api/schema/")} == {401}
     assert {anonymous.get(path).status_code for path in ("/", "/admin/")} == {302}

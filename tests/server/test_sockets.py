@@ -4,16 +4,18 @@ import asyncio
 import json
 import sqlite3
 from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
-from websockets.exceptions import InvalidStatus
 
 from tests.support.programs import is_listening, wait_until
 from tests.support.server import Refused
-from tests.support.sockets import Socket
+from tests.support.sockets import TIMEOUT, Socket
+from tests.support.visitors import Visitor
 
 REQUEST = json.dumps({"jsonrpc": "2.0", "id": "mine", "method": "sessionViewing"})
+UPGRADE = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
 
 
 async def test_a_message_may_come_in_fragments_and_pings_are_answered(user):
@@ -33,9 +35,8 @@ async def test_a_frame_that_breaks_the_protocol_ends_that_socket_alone(user):
 
 @pytest.mark.parametrize("key", [None, b"short", b"caf\xe9"])
 def test_a_malformed_handshake_is_told_what_is_wrong(server, key):
-    headers = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
-    headers |= {"Sec-WebSocket-Key": key} if key else {}
-    response = httpx.get(f"{server.url}/ws/", headers=headers, trust_env=False)
+    headers = UPGRADE | ({"Sec-WebSocket-Key": key} if key else {})
+    response = httpx.get(f"{server.url}/ws/", headers=headers, timeout=TIMEOUT, trust_env=False)
     assert response.status_code == 400
     assert "Sec-WebSocket-Key" in response.text
 
@@ -73,18 +74,21 @@ async def test_a_batched_replay_of_wide_characters_fits_frames_of_one_mebibyte(u
         await socket.reach(head)
 
 
-async def test_a_stopping_server_calls_no_token_bad_and_leaves_no_request_unanswered(own_server):
+def test_a_stopping_server_calls_no_token_bad_and_leaves_no_request_unanswered(own_server):
     user = own_server.user()
     session, unused = user.new_session(), user.with_scope("read")
-    user.http = httpx.Client(base_url=own_server.url, headers=user.http.headers, trust_env=False)
-    with user.http, closing(sqlite3.connect(own_server.data_dir / "craft.sqlite3")) as blocker:
-        session.current()  # This connection is kept alive.
+    user.http = Visitor(own_server.url, headers=user.http.headers, limits=httpx.Limits(keepalive_expiry=None))
+    handshake = UPGRADE | {"Sec-WebSocket-Key": f"{'A' * 22}==", "Authorization": f"Bearer {unused.token}"}
+    with (
+        user.http,
+        closing(HTTPConnection("127.0.0.1", own_server.port, TIMEOUT)) as opening,
+        closing(sqlite3.connect(own_server.data_dir / "craft.sqlite3", TIMEOUT)) as blocker,
+    ):
         blocker.execute("BEGIN IMMEDIATE")  # A token's first use is recorded, so its handshake waits.
-        opening = asyncio.ensure_future(unused.socket().__aenter__())
-        await asyncio.sleep(1)
+        opening.request("GET", "/ws/", headers=handshake)
+        session.current()  # By its answer the server has read the handshake. This connection is kept alive.
         own_server.process.terminate()
         wait_until(lambda: not is_listening(own_server.port))
         with pytest.raises(Refused, match="unavailable"):
             session.current()
-        with pytest.raises(InvalidStatus, match="503"):
-            await opening
+        assert opening.getresponse().status == 503

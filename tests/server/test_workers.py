@@ -39,15 +39,21 @@ async def test_workers_are_replaced_when_they_die_and_on_sighup_and_none_outlive
 
     victim, survivor = workers_of(server)
     psutil.Process(victim).kill()
-    wait_until(lambda: len(workers_of(server) - {victim, survivor}) == 1, "a replacement")
+    [replacement] = wait_until(lambda: workers_of(server) - {victim, survivor}, "a replacement")
+    wait_until(lambda: psutil.Process(replacement).num_threads() > 1, "the replacement to get going")
+
+    def all_are_new():
+        workers = workers_of(server)
+        assert len(workers) >= 2, "The new one starts first"
+        return not workers & old
 
     old = workers_of(server)
     async with user.socket() as socket:
         await socket.call("sessionSubscribe", sessionId=session.id)
         server.process.send_signal(signal.SIGHUP)
         assert await socket.closed() == 1012
-    wait_until(lambda: session.current() and not workers_of(server) & old, "the rolling restart")
-    assert len(workers_of(server)) == 2
+    wait_until(all_are_new, "the rolling restart")
+    assert (len(workers_of(server)), session.current()["id"]) == (2, session.id)
 
     server.kill()
     wait_until(lambda: not is_listening(server.port), "the workers to stop")

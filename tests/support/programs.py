@@ -11,6 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
+_reserved = []
+
 
 def missing(reason):
     """CI must run every test; elsewhere, one that lacks its program is skipped."""
@@ -39,8 +41,16 @@ def cleared_environment(home, **variables):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It stays bound, so that the system hands it to nobody else before its server starts, or restarts."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    if sys.platform == "linux":  # Elsewhere, that would keep the server out too.
+        _reserved.append(holder)
+    else:
+        holder.close()
+    return port
 
 
 def is_listening(port):

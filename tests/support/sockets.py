@@ -6,6 +6,7 @@ import json
 
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
+from websockets.sync import client as sync
 
 TIMEOUT = 60
 
@@ -14,6 +15,19 @@ class RpcError(Exception):
     def __init__(self, error):
         super().__init__(f"{error['data']['code']}: {error['message']}")
         self.code, self.data, self.number = error["data"]["code"], error["data"], error["code"]
+
+
+def blocking_socket(url, headers):
+    return sync.connect(
+        url, additional_headers=headers, proxy=None, max_size=None, max_queue=None, open_timeout=TIMEOUT
+    )
+
+
+def next_message(socket):
+    """From a blocking socket, and no heartbeat."""
+    while (message := json.loads(socket.recv(TIMEOUT))).get("method") == "heartbeat":
+        pass
+    return message
 
 
 class Socket:
@@ -26,6 +40,8 @@ class Socket:
         self._arrived = asyncio.Event()
         # Every notification, and every answer that no call waits for, in order.
         self.received = []
+        # These are kept apart, since any pause brings one.
+        self.heartbeats = []
 
     async def __aenter__(self):
         self.raw = await self._connecting
@@ -100,7 +116,9 @@ class Socket:
 
     def _take(self, message):
         answer = self._answers.pop(message.get("id"), None)
-        if answer is None:
+        if message.get("method") == "heartbeat":
+            self.heartbeats.append(message["params"])
+        elif answer is None:
             self.received.append(message)
         elif "error" in message:
             answer.set_exception(RpcError(message["error"]))

@@ -39,7 +39,7 @@ def streamed_text(events, start=""):
 
 @contextmanager
 def server_sent_events(http, path, **options):
-    """Gives an iterator of dicts with `event`, `data` and perhaps `id`."""
+    """Gives an iterator of dicts with `event`, `data` and perhaps `id`. Heartbeats are left out."""
 
     def parse(response):
         fields = {}
@@ -48,7 +48,7 @@ def server_sent_events(http, path, **options):
                 name, _, value = line.partition(": ")
                 fields[name] = json.loads(value) if name == "data" else value
             else:
-                if "event" in fields:
+                if fields.get("event") not in (None, "heartbeat"):
                     yield fields
                 fields = {}
 

@@ -10,8 +10,14 @@ from tests.webhooks.turns import PROGRESS, logged_for_bots, run_turn
 
 pytestmark = pytest.mark.both_databases
 
-# The deliverer's lease is a sixth of this.
-LEASE = {"CRAFT_LEASE_SECONDS": "24"}
+# The deliverer's lease is a sixth of this. A stall that outlasts it would have an event delivered again.
+SHORT_LEASE, LONG_LEASE = {"CRAFT_LEASE_SECONDS": "24"}, {"CRAFT_LEASE_SECONDS": "3600"}
+LET_AN_HOUR_PASS = """
+from datetime import timedelta
+from django.db.models import F
+from sessions_app.webhooks.models import Lease
+Lease.objects.update(expires_at=F("expires_at") - timedelta(hours=1))
+"""
 
 
 def set_up(server, receiver):
@@ -22,7 +28,7 @@ def set_up(server, receiver):
 
 
 def test_a_receiver_that_fails_across_a_restart_ends_with_every_event_in_order(make_server, receiver):
-    server = make_server(**LEASE).start()
+    server = make_server(**SHORT_LEASE).start()
     first = set_up(server, receiver)
     # It goes down in the middle of a turn.
     receiver.answer = lambda event: 204 if len(receiver.events) < 2 else 503
@@ -31,6 +37,7 @@ def test_a_receiver_that_fails_across_a_restart_ends_with_every_event_in_order(m
         run_turn(session)
     wait_until(lambda: len(receiver.attempts) >= 4, "a retry")
 
+    server.environment |= LONG_LEASE
     server.restart()
     failed = len(receiver.attempts)
     run_turn(second)
@@ -47,7 +54,7 @@ def test_a_receiver_that_fails_across_a_restart_ends_with_every_event_in_order(m
 
 
 def test_one_of_two_processes_delivers_and_the_other_takes_over(make_server, receiver):
-    holder = make_server(**LEASE).start()
+    holder = make_server(**LONG_LEASE).start()
     session = set_up(holder, receiver)
     run_turn(session)
     receiver.wait_for(session, "complete")
@@ -62,6 +69,7 @@ def test_one_of_two_processes_delivers_and_the_other_takes_over(make_server, rec
 
     receiver.answer = lambda event: 204
     holder.kill()
+    standby.craft("shell", "--command", LET_AN_HOUR_PASS)
     run_turn(session)
     receiver.wait_for(session, "complete", 3)
     assert receiver.of(session) == logged_for_bots(session)
