@@ -129,14 +129,19 @@ def test_a_full_disk_refuses_writes_as_retryable_and_costs_no_turn(make_server):
     session = server.user().new_session()
     session.start_turn("Go")
     limit_file_size([server.process.pid], 0)
-    full_until = time.monotonic() + lease_seconds + 1
-    while time.monotonic() < full_until:
+    full_until, refused_at = time.time() + lease_seconds + 1, 0
+    while refused_at < full_until:
+        refused_at = time.time()
         assert_retryable(session)
         time.sleep(0.2)
     assert session.current()["isProcessing"]
 
     limit_file_size([server.process.pid], "unlimited")
-    time.sleep(1.5)  # The runner is backing off, and the server looks at the lease first.
+    # The runner, which is backing off, has a whole lease to come back in.
+    wait_until(lambda: not session.current()["isProcessing"], "the lease to run out")
+    assert session.log[-1]["timestamp"] >= int(refused_at + lease_seconds) * 1000
+    session.start_turn("Again")
     assert not session.publish(*infos(3)).get("turnEnded")
     assert seqs(session.log) == list(range(1, session.current()["headSeq"] + 1))
-    assert [message["content"] for message in session.messages] == ["Go", "x", "x", "x"]
+    kept = [message["content"] for message in session.messages if message["role"] != "error"]
+    assert kept == ["Go", "Again", "x", "x", "x"]
