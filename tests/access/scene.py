@@ -13,8 +13,8 @@ from events_app.models import Erasure, Event, Stream
 from sessions_app import vocabulary
 from sessions_app.ids import new_id
 from sessions_app.models import Connection, Member, Message, Session, Token, Workspace
-from sessions_app.search import indexer
 from sessions_app.webhooks.models import Webhook
+from tests.support.indexing import catch_up
 from tests.support.streams import COMPLETE, answer
 from tests.support.visitors import Visitor
 
@@ -90,7 +90,7 @@ class Scene:
         """With all its parts, and at rest."""
         assert all([self.request_id, self.blob_id, self.share_id, self.username, self.token_id, self.label])
         self.turn.publish(COMPLETE)
-        indexer.catch_up()
+        catch_up()
         return self
 
     def state(self):
