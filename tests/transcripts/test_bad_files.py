@@ -38,6 +38,17 @@ def test_however_a_file_is_saved_it_is_the_same(importer, sample):
         assert (again.id, again.added, report.skipped) == (first.id, 0, [])
 
 
+@pytest.mark.parametrize("fraction", [0, 0.25])
+def test_a_craft_file_may_count_its_times_in_seconds(importer, fraction):
+    header, *messages = samples.craft(createdAt=samples.at(0) // 1000 + fraction)
+    in_seconds = [one | {"timestamp": one["timestamp"] // 1000 + fraction} for one in messages]
+
+    imported = importer.one([header, *in_seconds])
+
+    times = [imported.session.created_at, *(one["timestamp"] for one in imported.messages)]
+    assert times == [samples.at(second) + fraction * 1000 for second in (0, 1, 3, 4, 7)]
+
+
 def test_a_torn_end_is_named_and_mended_by_the_whole_file(importer, sample):
     torn = sample[: sample.rindex("完成".encode()) + 1]
     report = importer.report(torn)

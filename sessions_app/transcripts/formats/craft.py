@@ -28,6 +28,8 @@ NAME = "craft"
 # Craft lists a session only if its header fits into this.
 _HEADER_BYTES = 8_192
 _PREVIEW_UNITS = 150
+# As milliseconds these would lie between 1970 and 1973. As seconds they start in 2001.
+_LEAST_SECONDS, _MOST_SECONDS = 1e9, 1e11
 _TYPES = ("user", "assistant", "tool", "error", "status", "info", "warning", "plan", "auth-request")
 _FOLDER_TOKEN = "{{SESSION_PATH}}"
 _NOT_IN_PREVIEW = re.compile(
@@ -79,7 +81,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source, reader: Reader, staging: Staging) -> None:
     first = next(records.head(source))
-    header = convert(_without_nulls(first), Header)
+    header = convert(_in_milliseconds(_without_nulls(first), "createdAt"), Header)
     staging.key = header.id
     staging.describe(
         created_at=header.created_at,
@@ -112,7 +114,8 @@ class _Transcript:
     def take(self, record: JsonObject) -> None:
         if record == self._header or record.get("type") == "status":
             return
-        message = admission.checked(convert(_as_ours(_without_nulls(record)), Message))
+        ours = _in_milliseconds(_as_ours(_without_nulls(record)), "timestamp")
+        message = admission.checked(convert(ours, Message))
         if self._turn_id is None or (message.role == "user" and not (message.is_queued or message.is_steer)):
             self._turn_id = f"turn-{message.id}"
         parent = message.parent_tool_use_id and self._staging.latest_call(message.parent_tool_use_id)
@@ -143,6 +146,13 @@ class _Transcript:
 
 def _without_nulls(record: JsonObject) -> JsonObject:
     return {key: value for key, value in record.items() if value is not None}
+
+
+def _in_milliseconds(record: JsonObject, key: str) -> JsonObject:
+    time = record.get(key)
+    if isinstance(time, int | float) and _LEAST_SECONDS <= time < _MOST_SECONDS:
+        return record | {key: round(time * 1000)}
+    return record
 
 
 def _as_ours(record: JsonObject) -> JsonObject:
