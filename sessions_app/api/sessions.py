@@ -41,9 +41,10 @@ class Sessions(ApiView):
     def get(self, request: Request) -> Response:
         """The sessions of all the caller's workspaces, the most recently active first."""
         query = self.query(SessionQuery)
-        found = unread.summaries(
-            self._matching(query).order_by("-last_message_at", "-stream_id")[: query.limit + 1]
-        )
+        listed = self._filtered(query).order_by("-last_message_at", "-stream_id")
+        if query.q:
+            listed = finding.first_matching(listed, query.q, query.limit + 1)
+        found = unread.summaries(listed[: query.limit + 1])
         sessions = found[: query.limit]
         cursor = f"{sessions[-1].last_message_at}:{sessions[-1].id}" if len(found) > query.limit else None
         return Response(self.page(sessions, "cursor", cursor))
@@ -54,7 +55,7 @@ class Sessions(ApiView):
         session_id = creation.create(self.caller, self.body(calls.CreateSession))
         return Response(unread.summary(self.caller.user_id, session_id), 201)
 
-    def _matching(self, query: SessionQuery) -> QuerySet[Any]:
+    def _filtered(self, query: SessionQuery) -> QuerySet[Any]:
         memberships = Member.objects.filter(user_id=self.caller.user_id)
         if query.workspace_id:
             memberships = memberships.filter(workspace_id=query.workspace_id)
@@ -66,8 +67,6 @@ class Sessions(ApiView):
             sessions = sessions.filter(
                 Q(labels__contains=f"\n{query.label}\n") | Q(labels__contains=f"\n{query.label}::")
             )
-        if query.q:
-            sessions = finding.matching(sessions, query.q)
         if query.cursor:
             at, _, session_id = query.cursor.partition(":")
             sessions = sessions.filter(last_message_at__lte=at).exclude(

@@ -1,7 +1,5 @@
 """The search page: hits in every workspace, each with a jump to its message."""
 
-from itertools import islice
-
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 
@@ -19,7 +17,7 @@ def search(request: HttpRequest) -> TemplateResponse:
     require(request, VIEW_SESSIONS, VIEW_TRANSCRIPTS)
     query = request.GET.get("q", "")[:MAX_NAME_CHARS]
     page = next((page for page in range(MAX_PAGES) if request.GET.get("page") == str(page)), 0)
-    found = list(islice(hits(Session.objects.all(), query), page * PAGE_HITS, (page + 1) * PAGE_HITS + 1))
+    found = hits(Session.objects.all(), query, (page + 1) * PAGE_HITS + 1)[page * PAGE_HITS :]
     return render(
         request,
         "search",

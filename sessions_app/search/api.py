@@ -1,4 +1,3 @@
-from itertools import islice
 from typing import Annotated
 
 from msgspec import Meta
@@ -33,6 +32,6 @@ class Search(ApiView):
                 workspace=workspace_grant(self.caller, query.workspace_id).workspace_id
             )
         end = query.offset + query.limit
-        found = list(islice(hits(sessions, query.q), query.offset, end + 1))
+        found = hits(sessions, query.q, end + 1)[query.offset :]
         has_more = len(found) > query.limit and end <= MAX_OFFSET
         return Response(self.page(found[: query.limit], "offset", end if has_more else None))

@@ -4,9 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
-from django.db.models import F, Func
-from django.db.models.expressions import RawSQL
-from django.db.models.lookups import In
 
 from events_app import sql
 from events_app.pacing import Pace
@@ -16,21 +13,37 @@ _LOCK_SPACE = 0x73656172
 _PAGES_PER_MERGE = 200
 
 
-def has_words(terms: list[Term]) -> In:
-    """A condition on passages: that they have the terms' words."""
-    # SQLite would read a page of the wide table for each id. The plus makes it walk a narrow index instead.
-    column = F("pk") if sql.is_postgres() else Func("pk", template="+%(expressions)s")
-    return In(column, _passages_with(terms))
-
-
-def _passages_with(terms: list[Term]) -> RawSQL:
+def passages_with(terms: list[Term]) -> tuple[str, str]:
+    """A table of the passages that have the terms' words, without their wide columns; and its parameter."""
     words = sorted({word for term in terms for word in term.words})
     prefixes = [term.prefix for term in terms if term.prefix]
     if sql.is_postgres():
         query = " & ".join([*_each("'{}'", words), *_each("'{}':*", prefixes)])
-        return RawSQL("SELECT * FROM search_passages_with(%s::tsquery)", [query])
-    query = " ".join([*_each('"{}"', words), *_each('"{}"*', prefixes)])
-    return RawSQL("SELECT rowid FROM search_words WHERE search_words MATCH %s", [query])
+        return "search_passages_with(%s::tsquery)", query
+    # SQLite would read a page of the wide table for each id. The plus makes it walk a narrow index instead.
+    table = (
+        '(SELECT id, session_id, "timestamp", "last" FROM search_passage'
+        " WHERE +id IN (SELECT rowid FROM search_words WHERE search_words MATCH %s))"
+    )
+    return table, " ".join([*_each('"{}"', words), *_each('"{}"*', prefixes)])
+
+
+def has_bits(column: str, numbers: list[int]) -> str:
+    """A condition on a binary column: that each of these bits, modulo its length, is set."""
+    return " AND ".join(_has_bit(column, *divmod(number, 8)) for number in numbers) or "TRUE"
+
+
+def has_text() -> str:
+    """A condition on a passage: that its text contains the parameter."""
+    return "strpos(text, %s) > 0" if sql.is_postgres() else "instr(text, %s) > 0"
+
+
+def among(numbers: Iterable[int]) -> tuple[str, str]:
+    """What follows `column` in a condition that it is one of the numbers, and its one parameter."""
+    listed = ",".join(map(str, numbers))
+    if sql.is_postgres():
+        return "= ANY(%s::bigint[])", f"{{{listed}}}"
+    return "IN (SELECT value FROM json_each(%s))", f"[{listed}]"
 
 
 @contextmanager
@@ -72,3 +85,11 @@ def drop_deleted_words() -> None:
 
 def _each(form: str, words: Iterable[str]) -> list[str]:
     return [form.format(word) for word in words]
+
+
+def _has_bit(column: str, byte: int, bit: int) -> str:
+    if sql.is_postgres():
+        return f"get_byte({column}, mod({byte}, length({column}))) & {1 << bit} > 0"
+    # SQLite cannot take a blob's byte as a number, but can look for it among all that have the bit.
+    with_bit = bytes(value for value in range(256) if value >> bit & 1)
+    return f"instr(x'{with_bit.hex()}', substr({column}, {byte} %% length({column}) + 1, 1))"

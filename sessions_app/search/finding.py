@@ -1,26 +1,29 @@
 """Answering a query: as a filter on sessions, or as hits with snippets."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
+from heapq import merge
+from itertools import chain, islice
+from operator import attrgetter
 
-import msgspec
-from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
-from django.db.models.functions import StrIndex
-from django.db.models.lookups import GreaterThan, IsNull
+from django.db.models import BooleanField, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
+from events_app import sql
 from events_app.types.base import Wire
-from events_app.types.messages import Role
+from events_app.types.messages import Message, Role
 from sessions_app.models import Session
-from sessions_app.search import engines
-from sessions_app.search.models import Passage
+from sessions_app.search import candidates, unindexed
+from sessions_app.search.candidates import Candidate, batches
 from sessions_app.search.snippets import snippet
 from sessions_app.search.words import Term, fold, occurrences, parse, searchable, tidy
-from sessions_app.store.records import StoredRecords
+from sessions_app.store.rows import MESSAGES, decode_message
 
 _MARKS_PER_TERM = 20
-_PASSAGES_PER_READ = 50
-_NEWEST_FIRST = ("-timestamp", "-last", "-session_id", "-pk")
+# Read beyond those that are wanted, so that a few false candidates take no second query.
+_SPARE = 20
+_MOST_MESSAGES = 200
+_MOST_SESSIONS = 4_000
 
 
 class SearchHit(Wire, frozen=True):
@@ -36,75 +39,118 @@ class SearchHit(Wire, frozen=True):
     role: Role | None = None
 
 
-def matching(sessions: QuerySet[Session], query: str) -> QuerySet[Session]:
-    """The sessions that have each term somewhere, in their name or in a message."""
-    return sessions.filter(*(_in_messages(term) | _in_name(term) for term in parse(query)))
-
-
-def matching_names(sessions: QuerySet[Session], query: str) -> QuerySet[Session]:
-    return sessions.filter(*map(_in_name, parse(query)))
-
-
-def hits(sessions: QuerySet[Session], query: str) -> Iterator[SearchHit]:
-    """The names that have all the terms, then the messages that do, the newest passage first."""
+def first_matching(sessions: QuerySet[Session], query: str, count: int) -> QuerySet[Session]:
+    """The first `count` of the sessions that have each term somewhere, in their name or in a message."""
     if not (terms := parse(query)):
+        return sessions
+    with sql.consistent_read():
+        found = list(islice(_matching(sessions, terms, count), count))
+    return sessions.filter(_among(found))
+
+
+def hits(sessions: QuerySet[Session], query: str, count: int) -> list[SearchHit]:
+    """The first `count` of the names that have all the terms, and then of the messages that do."""
+    if not (terms := parse(query)):
+        return []
+    with sql.consistent_read():
+        found = _in_names(sessions, terms, count)
+        wanted = count - len(found)
+        return [*found, *islice(_in_messages(sessions, terms, wanted), wanted)]
+
+
+def _matching(sessions: QuerySet[Session], terms: list[Term], wanted: int) -> Iterator[str]:
+    lately: dict[Term, set[str]] = {term: set() for term in terms}
+    for session_id, message in unindexed.messages(sessions):
+        folded = fold(text := searchable(message))
+        for term, found in lately.items():
+            if any(occurrences(term, text, folded)):
+                found.add(session_id)
+    surely = {term: _has_in_name(term) | _among(found) for term, found in lately.items()}
+
+    possible = sessions.filter(*(Q(pk__in=candidates.sessions_with(term)) | surely[term] for term in terms))
+    session_ids = possible.values_list("pk", flat=True)
+    checks = [surely[term] | _says(term) for term in terms if not term.is_one_word]
+    if not checks:
+        yield from session_ids[:wanted]
         return
-    named = matching_names(sessions, query).order_by("-last_message_at", "-stream_id")
-    for session_id, name in named.values_list("pk", "name"):
-        text = tidy(name)
-        ranges = [match.span() for term in terms for match in re.finditer(re.escape(term.text), fold(text))]
-        yield SearchHit(session_id, name, *snippet(text, ranges))
-
-    seen = set()
-    for session_id, name, message_id in _candidates(sessions, terms):
-        # The message decides, so that nothing shows that it no longer says.
-        if (session_id, message_id) in seen or not (message := StoredRecords(session_id).message(message_id)):
-            continue
-        seen.add((session_id, message_id))
-        text = searchable(message)
-        if ranges := _ranges(text, terms):
-            yield SearchHit(
-                session_id, name, *snippet(text, ranges), message.id, message.position, message.role
-            )
+    for batch in batches(session_ids, wanted + _SPARE, _MOST_SESSIONS):
+        confirmed = set(Session.objects.filter(_among(batch), *checks).values_list("pk", flat=True))
+        yield from filter(confirmed.__contains__, batch)
 
 
-def _in_name(term: Term) -> Q:
+def _among(session_ids: Collection[str]) -> Q:
+    if not session_ids:
+        return Q(pk__in=[])
+    listing, param = sql.among(session_ids)
+    return Q(pk__in=RawSQL(listing[1:-1], [param]))
+
+
+def _says(term: Term) -> Q:
+    return Q(RawSQL(candidates.session_says(term), [term.text], BooleanField()))
+
+
+def _has_in_name(term: Term) -> Q:
     # SQLite's LIKE ignores the case of ASCII letters only.
     if all(letter.isascii() or letter == letter.upper() for letter in term.text):
         return Q(name__icontains=term.text)
     return Q(name__iregex=re.escape(term.text))
 
 
-def _in_messages(term: Term) -> Q:
-    has_words = Q(pk__in=Passage.objects.filter(engines.has_words([term])).values("session_id"))
-    if term.is_one_word:
-        return has_words
-    # PostgreSQL would turn an EXISTS into one pass over all text. This reads only that of the candidates.
-    literal = Passage.objects.filter(_has_text(term), session=OuterRef("pk"))
-    return has_words & Q(IsNull(Subquery(literal.values("pk")[:1]), False))
+def _in_names(sessions: QuerySet[Session], terms: list[Term], count: int) -> list[SearchHit]:
+    named = sessions.filter(*map(_has_in_name, terms)).order_by("-last_message_at", "-stream_id")
+    found = []
+    for session_id, name in named.values_list("pk", "name")[:count]:
+        text = tidy(name)
+        ranges = [match.span() for term in terms for match in re.finditer(re.escape(term.text), fold(text))]
+        found.append(SearchHit(session_id, name, *snippet(text, ranges)))
+    return found
 
 
-def _candidates(sessions: QuerySet[Session], terms: list[Term]) -> Iterator[tuple[str, str, str]]:
-    """The session, its name and the message, for each line that has all the terms."""
+def _in_messages(sessions: QuerySet[Session], terms: list[Term], wanted: int) -> Iterator[SearchHit]:
     names = dict(sessions.values_list("pk", "name"))
-    found = Passage.objects.filter(engines.has_words(terms)).order_by(*_NEWEST_FIRST)
-    allowed = (pk for pk, session_id in found.values_list("pk", "session_id") if session_id in names)
-    while some := list(islice(allowed, _PASSAGES_PER_READ)):
-        passages = Passage.objects.filter(*map(_has_text, terms), pk__in=some).order_by(*_NEWEST_FIRST)
-        for session_id, message_ids, text in passages.values_list("session_id", "message_ids", "text"):
-            lines = list(zip(msgspec.json.decode(message_ids), text.split("\n"), strict=True))
-            for term in terms:
-                lines = [line for line in lines if term.text in line[1]]
-            for message_id, _ in reversed(lines):
-                yield session_id, names[session_id], message_id
+    proposed = merge(
+        _unindexed_with(sessions, terms),
+        candidates.messages(names, terms, wanted + _SPARE),
+        key=attrgetter("timestamp"),
+        reverse=True,
+    )
+    seen = set()
+    for batch in batches(proposed, wanted + _SPARE, _MOST_MESSAGES):
+        # The message decides, so that nothing shows that it no longer says.
+        messages = _load(batch)
+        for _, session_id, message_id in batch:
+            key = (session_id, message_id)
+            if key in seen or not (message := messages.get(key)):
+                continue
+            seen.add(key)
+            if ranges := _ranges(text := searchable(message), terms):
+                name, shown = names[session_id], snippet(text, ranges)
+                yield SearchHit(session_id, name, *shown, message_id, message.position, message.role)
 
 
-def _has_text(term: Term) -> GreaterThan:
-    return GreaterThan(StrIndex("text", Value(term.text)), 0)
+def _unindexed_with(sessions: QuerySet[Session], terms: list[Term]) -> list[Candidate]:
+    found = (
+        Candidate(message.timestamp, session_id, message.id)
+        for session_id, message in unindexed.messages(sessions)
+        if _ranges(searchable(message), terms)
+    )
+    return sorted(found, reverse=True)
+
+
+def _load(batch: list[Candidate]) -> dict[tuple[str, str], Message]:
+    rows = sql.fetch(
+        f"SELECT session_id, message_id, body FROM (VALUES {', '.join(['(%s, %s)'] * len(batch))}) wanted"
+        f" CROSS JOIN {MESSAGES} WHERE session_id = column1 AND message_id = column2",
+        *chain.from_iterable((one.session_id, one.message_id) for one in batch),
+    )
+    return {(session_id, message_id): decode_message(body) for session_id, message_id, body in rows}
 
 
 def _ranges(text: str, terms: list[Term]) -> list[tuple[int, int]]:
     """Where the terms first occur, or nothing unless all of them do."""
-    folded = fold(text)
-    found = [list(islice(occurrences(term, text, folded), _MARKS_PER_TERM)) for term in terms]
-    return [span for spans in found for span in spans] if all(found) else []
+    folded, ranges = fold(text), []
+    for term in terms:
+        if not (found := list(islice(occurrences(term, text, folded), _MARKS_PER_TERM))):
+            return []
+        ranges += found
+    return ranges

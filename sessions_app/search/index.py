@@ -2,46 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 
-import msgspec
 from django.db import transaction
 from django.db.models import Max
 
 from events_app import log, sql
 from events_app.types.messages import Message
-from sessions_app.search import engines, passages
-from sessions_app.search.models import WAITING, Passage, Progress, Residue
+from sessions_app.search import changes, engines, passages
+from sessions_app.search.models import WAITING, Passage, Progress, Residue, Sketch
 from sessions_app.store import reading
 from sessions_app.store.records import StoredRecords
 from sessions_app.store.rows import MESSAGES, decode_message
 
-PASSAGES, PROGRESS = (model._meta.db_table for model in (Passage, Progress))
+PASSAGES, PROGRESS, SKETCHES = (model._meta.db_table for model in (Passage, Progress, Sketch))
 
 # A passage joins the newer text after it once that has a third of its size.
 _MERGE_RATIO = 3
 _MAX_MERGED = 6
-
-_CHANGE_QUEUE = ("user_message", "queued_message_cancelled")
-_CHANGE_TEXT = (
-    *("tool_start", "tool_result", "task_backgrounded", "shell_backgrounded"),
-    *("task_completed", "shell_killed", "message_added", "message_redacted"),
-)
-
-
-class _Placed(msgspec.Struct):
-    position: int | None = None
-
-
-class _Change(_Placed):
-    message: _Placed | None = None
-
-
-class _Event(msgspec.Struct):
-    """Only what says which message an event changes."""
-
-    payload: _Change
-
-
-_decode_event = msgspec.json.Decoder(_Event).decode
 
 
 def advance(session_id: str, budget: int) -> bool:
@@ -106,17 +82,12 @@ def _changed(session_id: str, done: int, reached: int) -> set[int]:
     """The positions, already indexed, whose messages these events have changed."""
     if not done:
         return {WAITING}
-    listing, types = sql.among(_CHANGE_QUEUE + _CHANGE_TEXT)
-    events = sql.fetch(
-        f"SELECT type, body FROM {log.EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s"
-        f" AND type IN {listing}",
-        *(session_id, done, reached, types),
+    found = sql.fetch(
+        f"SELECT {changes.position()} FROM {log.EVENTS}"
+        f" WHERE stream_id = %s AND seq > %s AND seq <= %s AND type IN {changes.TYPES}",
+        *(session_id, done, reached),
     )
-    changed = set()
-    for kind, body in events:
-        change = _Change() if kind in _CHANGE_QUEUE else _decode_event(body).payload
-        changed.add((change.message or change).position or WAITING)
-    return {position for position in changed if position <= done}
+    return {position for (position,) in found if position <= done}
 
 
 def _rewrite(session_id: str, position: int, without: str | None = None) -> int:
@@ -160,7 +131,14 @@ def _replace(session_id: str, first: int, last: int, messages: Iterable[Message]
 
 
 def _store(session_id: str, messages: Iterable[Message]) -> None:
-    sql.insert(PASSAGES, list(passages.cut(session_id, messages)))
+    for row, word_order, word_lines in passages.cut(session_id, messages):
+        sql.insert(PASSAGES, [row])
+        sql.execute(
+            f"INSERT INTO {SKETCHES} (passage_id, word_order, word_lines)"
+            f' SELECT id, %s, %s FROM {PASSAGES} WHERE session_id = %s AND "last" = %s'
+            ' ORDER BY "first", id DESC LIMIT 1',
+            *(word_order, word_lines, session_id, row.last),
+        )
 
 
 def _messages(session_id: str, first: int, last: int) -> Iterator[Message]:

@@ -1,4 +1,4 @@
-"""Follows the log, and yields to appends: it shares their process and, on SQLite, their lock."""
+"""Follows the log in rounds, and yields to appends: it shares their process and, on SQLite, their lock."""
 
 import asyncio
 import time
@@ -11,6 +11,8 @@ from sessions_app.search import engines, index
 
 TICK_SECONDS = 0.4
 SWEEP_SECONDS = 15
+# A search reads what the index lacks, so trailing costs no results, but it does cost searches time.
+PATIENCE_SECONDS = 10
 # A step that seems longer has been waiting, which earns no rest.
 LONGEST_STEP_SECONDS = 0.08
 # Events a second, logged by any process.
@@ -26,59 +28,69 @@ class Pace(NamedTuple):
     rest: int
 
 
-IDLE = Pace(0.02, 128 * KIB, rest=1)
+IDLE = Pace(0.02, 64 * KIB, rest=1)
 LIVE = Pace(0.003, 16 * KIB, rest=7)
-BURST = LIVE._replace(rest=200)
+OVERDUE = LIVE._replace(rest=1)
 
 
-class Due:
-    """The sessions that the index is behind on. The dicts are sets that keep their order."""
+class Rounds:
+    """A round lists the sessions that the index is behind on, and indexes each to its end."""
 
-    def __init__(self) -> None:
-        self.live: dict[str, None] = {}
-        self.backlog: dict[str, None] = {}
+    def __init__(self, newest_event: int, now: float) -> None:
+        self.due: list[str] = []
+        # The index has all that was logged before this time.
+        self.complete_at = self._began_at = now
+        self._swept_at = float("-inf")
+        self._looked_to = newest_event
 
-    def __bool__(self) -> bool:
-        return bool(self.live or self.backlog)
+    def begin(self, settled_event: int, now: float) -> None:
+        """Event ids are only a hint: on PostgreSQL they commit out of order, and a rebuild logs nothing."""
+        if now - self._swept_at > SWEEP_SECONDS:
+            self.due = behind()
+            index.purge()
+            self._swept_at = now
+        else:
+            self.due = behind(self._looked_to)
+        self._looked_to, self._began_at = settled_event, now
+        self._note_if_done()
 
-    def take(self) -> str:
-        """Live ones in turn, then the newest of the backlog, so that an import holds up nothing."""
-        if not self.live:
-            return self.backlog.popitem()[0]
-        session_id = next(iter(self.live))
-        del self.live[session_id]
-        self.backlog.pop(session_id, None)
-        return session_id
+    def step(self, pace: Pace) -> None:
+        # SQLite's commits are costly, so sessions share one. PostgreSQL's locks must not be held in pairs.
+        with engines.unsynced_transaction():
+            deadline = time.monotonic() + pace.step_seconds
+            while self.due:
+                session_id = self.due.pop()
+                if not index.advance(session_id, pace.step_bytes):
+                    self.due.insert(0, session_id)
+                if sql.is_postgres() or time.monotonic() > deadline:
+                    break
+        self._note_if_done()
+
+    def _note_if_done(self) -> None:
+        if not self.due:
+            self.complete_at = self._began_at
 
 
 async def follow_forever() -> None:
-    due = Due()
-    looked_to = previous = await in_thread(_newest_event)
+    previous = await in_thread(_newest_event)
     ticked_at = stepped_at = time.monotonic()
-    swept_at, took = float("-inf"), 0.0
+    rounds, took = Rounds(previous, ticked_at), 0.0
     while True:
         await asyncio.sleep(ticked_at + TICK_SECONDS - time.monotonic())
         newest, now = await in_thread(_newest_event), time.monotonic()
-        pace = _pace((newest - previous) / (now - ticked_at))
-        before, previous, ticked_at = previous, newest, now
-        next_tick = now + TICK_SECONDS
-        if stepped_at + took * pace.rest > next_tick:
+        pace = pace_for((newest - previous) / (now - ticked_at), now - rounds.complete_at)
+        settled, previous, ticked_at = previous, newest, now
+        if pace is None:
             continue
+        if not rounds.due:
+            await in_thread(rounds.begin, settled, now)
 
-        # Event ids are only a hint: on PostgreSQL they commit out of order, and a rebuild logs nothing.
-        if now - swept_at > SWEEP_SECONDS and pace is not BURST:
-            due.backlog = await in_thread(_all_behind) | due.backlog
-            await in_thread(index.purge)
-            swept_at = now
-        if newest != looked_to:
-            due.live |= await in_thread(_recently_active, looked_to)
-        looked_to = before
-
-        while due and (rested_at := stepped_at + took * pace.rest) <= next_tick:
+        next_tick = now + TICK_SECONDS
+        while rounds.due and (rested_at := stepped_at + took * pace.rest) <= next_tick:
             began, serving = time.monotonic(), time.thread_time()
             await asyncio.sleep(rested_at - began)
             started = time.monotonic()
-            await in_thread(_step, due, pace)
+            await in_thread(rounds.step, pace)
             stepped_at = time.monotonic()
             took = min(stepped_at - started, LONGEST_STEP_SECONDS)
             # Nothing is logged, but the event loop has readers to serve.
@@ -86,46 +98,29 @@ async def follow_forever() -> None:
                 pace = LIVE
 
 
-def catch_up() -> None:
-    """Indexes all that is due, without a pause."""
-    due = Due()
-    due.backlog = _all_behind()
-    while due:
-        _step(due, IDLE)
+def pace_for(events_a_second: float, lag_seconds: float) -> Pace | None:
+    """A burst has the process to itself, but only for so long."""
+    if not events_a_second:
+        return IDLE
+    if lag_seconds > PATIENCE_SECONDS:
+        return OVERDUE
+    return LIVE if events_a_second <= BURST_RATE else None
 
 
-def _pace(rate: float) -> Pace:
-    return BURST if rate > BURST_RATE else LIVE if rate > 0 else IDLE
-
-
-def _step(due: Due, pace: Pace) -> None:
-    # SQLite's commits are costly, so sessions share one. PostgreSQL's locks must not be held in pairs.
-    with engines.unsynced_transaction():
-        deadline = time.monotonic() + pace.step_seconds
-        while due:
-            session_id = due.take()
-            if not index.advance(session_id, pace.step_bytes):
-                due.backlog[session_id] = None
-            if sql.is_postgres() or time.monotonic() > deadline:
-                break
+def behind(after_event: int | None = None) -> list[str]:
+    """The sessions that the index is behind on: all, or those that have logged since that event."""
+    query = (
+        f"SELECT s.id FROM {log.STREAMS} s LEFT JOIN {index.PROGRESS} p ON p.session_id = s.id"
+        " WHERE s.head_seq > COALESCE(p.seq, 0)"
+    )
+    if after_event is None:
+        found = sql.fetch(query)
+    else:
+        found = sql.fetch(
+            f"{query} AND s.id IN (SELECT stream_id FROM {log.EVENTS} WHERE id > %s)", after_event
+        )
+    return [session_id for (session_id,) in found]
 
 
 def _newest_event() -> int:
     return sql.fetch(f"SELECT MAX(id) FROM {log.EVENTS}")[0][0] or 0
-
-
-def _all_behind() -> dict[str, None]:
-    return _behind("")
-
-
-def _recently_active(after_event: int) -> dict[str, None]:
-    return _behind(f"AND s.id IN (SELECT stream_id FROM {log.EVENTS} WHERE id > %s)", after_event)
-
-
-def _behind(condition: str, *params: int) -> dict[str, None]:
-    found = sql.fetch(
-        f"SELECT s.id FROM {log.STREAMS} s LEFT JOIN {index.PROGRESS} p ON p.session_id = s.id"
-        f" WHERE s.head_seq > COALESCE(p.seq, 0) {condition}",
-        *params,
-    )
-    return dict.fromkeys(session_id for (session_id,) in found)

@@ -27,6 +27,17 @@ class Passage(models.Model):
         return f"{self.session_id} #{self.first}-{self.last}"
 
 
+class Sketch(models.Model):
+    """A passage's Bloom filters. They lie apart, so that PostgreSQL's rows of passages stay narrow."""
+
+    passage = models.OneToOneField(Passage, models.DO_NOTHING, primary_key=True, db_constraint=False)
+    word_order = models.BinaryField()
+    word_lines = models.BinaryField()
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+
 class Progress(models.Model):
     """The index has all that happened in the session up to `seq`."""
 

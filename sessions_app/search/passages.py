@@ -8,6 +8,7 @@ import msgspec
 
 from events_app.types.limits import KIB, MAX_NAME_CHARS
 from events_app.types.messages import Message
+from sessions_app.search import sketches
 from sessions_app.search.models import WAITING
 from sessions_app.search.words import fold, searchable, words_of
 
@@ -27,12 +28,18 @@ class PassageRow(msgspec.Struct, gc=False):
     words: str
 
 
+class Cut(NamedTuple):
+    row: PassageRow
+    word_order: bytes
+    word_lines: bytes
+
+
 class _Line(NamedTuple):
     message: Message
     text: str
 
 
-def cut(session_id: str, messages: Iterable[Message]) -> Iterator[PassageRow]:
+def cut(session_id: str, messages: Iterable[Message]) -> Iterator[Cut]:
     """Passages never share a message, unless it is a long one, whose pieces each have their own."""
     lines: list[_Line] = []
     size = 0
@@ -53,14 +60,15 @@ def cut(session_id: str, messages: Iterable[Message]) -> Iterator[PassageRow]:
         yield _passage(session_id, lines)
 
 
-def _passage(session_id: str, lines: list[_Line]) -> PassageRow:
-    text = "\n".join(line.text for line in lines)
-    return PassageRow(
+def _passage(session_id: str, lines: list[_Line]) -> Cut:
+    words_by_line = [words_of(line.text) for line in lines]
+    row = PassageRow(
         session_id=session_id,
         first=lines[0].message.position or WAITING,
         last=lines[-1].message.position or WAITING,
         timestamp=lines[-1].message.timestamp,
         message_ids=msgspec.json.encode([line.message.id for line in lines]).decode(),
-        text=fold(text),
-        words=" ".join(words_of(text)),
+        text=fold("\n".join(line.text for line in lines)),
+        words=" ".join(set().union(*words_by_line)),
     )
+    return Cut(row, sketches.of_order(row.text), sketches.of_lines(words_by_line))

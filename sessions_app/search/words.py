@@ -11,6 +11,7 @@ from events_app.types.messages import Message
 MAX_MESSAGE_CHARS = 2_000_000
 MAX_WORD_CHARS = 40
 MAX_TERMS = 12
+HUMP_CHARS = 3
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean. They are indexed by character and by pair.
 _UNSPACED = (
@@ -19,12 +20,13 @@ _UNSPACED = (
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _WORD = re.compile(rf"({_LETTER}{{1,{MAX_WORD_CHARS}}}){_LETTER}*")
 # A capitalised part of a word starts a word too: `Timeout` in `ReadTimeoutError`.
-_HUMP = re.compile(rf"(?=[A-Z][a-z]{{2}})(?<={_LETTER})(?=({_LETTER}{{3,{MAX_WORD_CHARS}}}))")
+_HUMP = re.compile(
+    rf"[A-Z](?<={_LETTER}.)(?=[a-z]{{{HUMP_CHARS - 1}}})(?<=(?=({_LETTER}{{1,{MAX_WORD_CHARS}}})).)"
+)
 _PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
 _SIGN = re.compile(rf"[^\w\s]|[_{_UNSPACED}]")
-# A sign with two letters on each side. It makes a rare name of common words, like `os.path`, quick to find.
-_JOINT = re.compile(rf"[!-/:-@\[-`{{-~](?<=({_LETTER}{{2}}.))(?=({_LETTER}{{2}}))")
-_STARTS_WORD = re.compile(_LETTER).match
+_TOKEN = re.compile(rf" ?(?:{_LETTER}+|[^ ])")
+_IS_LETTER = re.compile(_LETTER).match
 _QUERY_PART = re.compile(r'(?<!\S)["“]([^"“”]+)["”](?!\S)|(\S+)')
 # ASCII punctuation and controls are syntax to both databases, so they move to a private use area.
 _DISGUISE = {code: 0xE000 + code for code in range(128) if not chr(code).isalnum()}
@@ -62,9 +64,14 @@ def fold(text: str) -> str:
 def words_of(text: str) -> set[str]:
     distinct = " ".join(set(text.split()))
     folded = fold(distinct)
-    words = {*_WORD.findall(folded), *fold(" ".join(_HUMP.findall(distinct))).split(), *_joints(folded)}
+    words = {*_WORD.findall(folded), *fold(" ".join(_HUMP.findall(distinct))).split()}
     words.update("".join(_SIGN.findall("".join(set(folded)))).translate(_DISGUISE))
     return words if folded.isascii() else words.union(_PAIR.findall(folded))
+
+
+def tokens(folded: str) -> list[str]:
+    """The words and signs in their order, each with the space before it."""
+    return _TOKEN.findall(folded)
 
 
 def parse(query: str) -> list[Term]:
@@ -78,20 +85,22 @@ def occurrences(term: Term, text: str, folded: str) -> Iterator[tuple[int, int]]
     """A term is found where a word starts, as in the index."""
     at = -1
     while (at := folded.find(term.text, at + 1)) >= 0:
-        if not (at and _STARTS_WORD(text, at - 1) and _STARTS_WORD(text, at)) or _HUMP.match(text, at):
-            yield at, at + len(term.text)
+        end = at + len(term.text)
+        starts = not _is_within_word(text, at) or _HUMP.match(text, at)
+        if starts and (term.prefix or not _is_within_word(text, end)):
+            yield at, end
+
+
+def _is_within_word(text: str, at: int) -> bool:
+    return bool(at and _IS_LETTER(text, at - 1) and _IS_LETTER(text, at))
 
 
 def _term(text: str) -> Term:
     *_, last = None, *_WORD.finditer(text)
     # A single letter would begin too many words.
     if last and last.end() == len(text) > 1:
-        return Term(text, frozenset(words_of(text[: last.start()]) | _joints(text)), last[1])
+        return Term(text, frozenset(words_of(text[: last.start()])), last[1])
     return Term(text, frozenset(words_of(text)), None)
-
-
-def _joints(folded: str) -> set[str]:
-    return {(before + after).translate(_DISGUISE) for before, after in set(_JOINT.findall(folded))}
 
 
 def _values(value: Any) -> Iterator[str]:

@@ -32,9 +32,11 @@ QUERIES = [
     "redis timeout",
     "超时",
     "foo.bar()",
-    # The hardest: nearly every passage has the words of these two, and none has them joined.
+    # The hardest: nearly every passage has these words, and hardly any has them joined, or in one message.
     "the.test",
     '"redis deploy cache"',
+    '"the the to the to a the"',
+    "redis deploy cache worker",
 ]
 
 

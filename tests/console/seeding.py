@@ -18,9 +18,10 @@ from sessions_app.accounts.users import add_user
 from sessions_app.models import Connection, Member, Message, ReadMark, Session, Token, UsageRecord
 from sessions_app.rules.decide import Create, state_before_creation
 from sessions_app.rules.records import Changes, NoRecords
-from sessions_app.search import indexer
+from sessions_app.search import index
 from sessions_app.search.models import Passage, Progress
 from sessions_app.store.flushing import Pending, flush
+from tests.support.indexing import catch_up
 from tests.support.memory import MemorySession
 
 # A played session lasts under 1,000 s, so all its times start with these digits, which a copy replaces.
@@ -83,7 +84,7 @@ def seed(team, originals, copies, events):
             for copy in range(1, copies + 1):
                 epoch = now_ms() // 1_000_000 - 1 - rng.randrange(YEAR)
                 plan.append((epoch, f"{original[:-5]}{copy:05}", original, f"ticket{len(plan) + 1:06}"))
-    indexer.catch_up()
+    catch_up(*{original for _, _, original, _ in plan})
     with transaction.atomic():
         _copy(sorted(plan))
     return max(plan)[1]
@@ -167,6 +168,12 @@ def _copy(plan):
         values = ", ".join("copy" if column == key else _copied(column) for column in columns)
         source = f"copies CROSS JOIN {table} WHERE {key} = original"
         sql.execute(f"INSERT INTO {table} ({names}) SELECT {values} FROM {source}")
+    sql.execute(
+        f"INSERT INTO {index.SKETCHES} (passage_id, word_order, word_lines)"
+        f" SELECT new.id, word_order, word_lines FROM copies CROSS JOIN {index.PASSAGES} old"
+        f" CROSS JOIN {index.PASSAGES} new CROSS JOIN {index.SKETCHES} WHERE old.session_id = original"
+        ' AND new.session_id = copy AND new."last" = old."last" AND passage_id = old.id ORDER BY new.id'
+    )
     sql.execute("DROP TABLE copies")
 
 

@@ -1,13 +1,15 @@
+import re
+
 import pytest
 
 from events_app.models import Event
 from sessions_app.console import stuck
 from sessions_app.console.admin import log
+from sessions_app.console.admin import sessions as sessions_admin
 from sessions_app.models import Session
 from tests.browser.support import COMPLETE, approval, play, text
 from tests.console import lists, seeding
 from tests.console.signed_in import SESSIONS, page_of
-from tests.support.programs import wait_until
 
 pytestmark = pytest.mark.both_databases
 
@@ -68,7 +70,7 @@ def test_search_finds_names_and_messages_and_jumps_to_the_message(boss, user):
     play(
         said, "Go", text(f"请修复 {word} 连接超时"), *(text(f"Filler {n}", turnId=str(n)) for n in range(70))
     )
-    wait_until(lambda: sorted(boss.listed(q=word)) == sorted([named.id, said.id]), "the index")
+    assert sorted(boss.listed(q=word)) == sorted([named.id, said.id])
 
     position = said.messages[1]["position"]
     found = boss.get("/admin/search/", q=f"{word} 超时").text
@@ -76,6 +78,20 @@ def test_search_finds_names_and_messages_and_jumps_to_the_message(boss, user):
     assert f'{page_of(said)}?at={position}#at-{position}"' in found
     assert word not in boss.reads(page_of(said))
     assert word in boss.reads(page_of(said), at=position)
+
+
+def test_a_search_counts_only_so_far_but_pages_on(user, monkeypatch):
+    word = f"medlar{user.name}"
+    made = [user.new_session(name=f"{word}.py").id for _ in range(7)]
+    monkeypatch.setattr(sessions_admin, "MAX_SELECTED", 4)
+    monkeypatch.setattr(sessions_admin.SessionAdmin, "list_per_page", 2)
+    client = lists.superuser_client()
+
+    pages = [client.get(SESSIONS, {"q": f"{word}.py", "p": page}) for page in (1, 2, 3, 4)]
+
+    assert sorted(one.pk for page in pages for one in page.context_data["cl"].result_list) == sorted(made)
+    counts = [re.search(r'class="count">(.*) sessions', page.text)[1] for page in pages]
+    assert counts == ["More than 4", "More than 4", "More than 6", "7"]
 
 
 def test_a_log_list_has_the_newest_rows_or_all_of_one_session(boss, user, monkeypatch):
@@ -139,7 +155,9 @@ def test_the_number_of_queries_does_not_grow_with_the_data(database):
     def counts(team, originals, copies, events):
         session_id = seeding.seed(team, originals, copies, events)
         paths = [*lists.admin_lists(team, session_id), *lists.rest_lists(team, session_id)]
-        paths += ["/api/sessions/?q=redis", f"{SESSIONS}?q=redis"]
+        # Within the team's workspace: the server may be indexing the sessions of other tests.
+        ways = ("/api/search/?workspaceId", "/api/sessions/?workspaceId", f"{SESSIONS}?workspace")
+        paths += [f"{way}={team.workspace_id}&q={query}" for way in ways for query in ("redis", "foo.bar()")]
         client = lists.superuser_client(team.users[0])
         return [(path.replace(session_id, "ID"), lists.queries(client, path)) for path in paths]
 

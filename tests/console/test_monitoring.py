@@ -6,35 +6,18 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
 from tests.browser.support import COMPLETE, approval, text
+from tests.console.metrics import TOKEN, samples, scrape
 from tests.console.signed_in import SignedIn
 from tests.support.programs import wait_until
 from tests.support.server import User
 from tests.support.stores import Postgres
 
-TOKEN = "5f1c0a9be27d4836"
-
 
 def owner_of(server):
     return User(server, "owner", server.token("owner"))
-
-
-def scrape(server, token=TOKEN):
-    return User(server, "prometheus", token).http.get("/metrics")
-
-
-def samples(server):
-    families = text_string_to_metric_families(scrape(server).raise_for_status().text)
-    return {
-        " ".join(
-            [sample.name, *(value for label, value in sample.labels.items() if label != "pid")]
-        ): sample.value
-        for family in families
-        for sample in family.samples
-    }
 
 
 def test_there_are_no_metrics_unless_a_token_is_set(server):
@@ -43,7 +26,7 @@ def test_there_are_no_metrics_unless_a_token_is_set(server):
 
 @pytest.mark.both_databases
 def test_metrics_and_the_overview_count_what_happened(make_server):
-    server = make_server(CRAFT_METRICS_TOKEN=TOKEN).start()
+    server = make_server(CRAFT_METRICS_TOKEN=TOKEN, CRAFT_LEASE_SECONDS="3600").start()
     user = owner_of(server)
     for wrong in (TOKEN[:-1], user.token):
         assert scrape(server, wrong).status_code == 401
@@ -77,7 +60,7 @@ def test_metrics_and_the_overview_count_what_happened(make_server):
     }
     assert {name: found[name] for name in expected} == expected
     assert found["craft_append_seconds_sum"] > found["craft_commit_seconds_sum"] > 0
-    assert found["craft_event_loop_lag_seconds_count"] > 0
+    wait_until(lambda: samples(server)["craft_event_loop_lag_seconds_count"] > 0, "a sample of the loop")
 
     overview = operator.reads("/admin/", days=7)
     assert "3 Sessions 1 Running 1 With an open request 1 Waiting for a runner 0 Stuck" in overview
@@ -116,6 +99,7 @@ def sees_a_subscriber_fall_behind(server, user, session):
         for n in range(8):
             session.publish(text("." * 1_000_000, turnId=str(n)))
         session.publish(COMPLETE)
+        wait_until(lambda: samples(server)["craft_subscribers catching_up"], "the subscriber to fall behind")
         found = samples(server)
         assert (found["craft_subscribers live"], found["craft_subscribers catching_up"]) == (0, 1)
         assert 0 < found["craft_subscriber_lag_events"] <= 9

@@ -14,6 +14,7 @@ from sessions_app.erasure.redaction import redact_message
 from sessions_app.models import Blob
 from sessions_app.repair.verifying import verify
 from tests.console.support import stored_scene
+from tests.support.indexing import catch_up
 from tests.support.programs import wait_until
 from tests.support.server import Refused
 
@@ -88,7 +89,7 @@ def redact(session, message_id, secret, *others):
     assert [(event["seq"], event["timestamp"], event["type"]) for event in session.log][
         : len(before)
     ] == before
-    wait_until(lambda: not traces(secret), "the text to be gone", timeout=20)
+    wait_until(lambda: not traces(secret), "the text to be gone")
     for one in (session, *others):
         assert verify(one.id) == []
 
@@ -106,7 +107,8 @@ def test_a_secret_in_tool_output_is_gone_from_everywhere(user, secret):
     tool = first(session, "tool")
     branch = branch_of(session)
     twig = branch_of(branch)
-    wait_until(lambda: len(user.get("/api/search/", q=secret)["results"]) == 3, "the index")
+    catch_up(session.id, branch.id, twig.id)
+    assert len(user.get("/api/search/", q=secret)["results"]) == 3
 
     redact(session, tool["id"], secret[:16], branch, twig)
 
@@ -358,9 +360,10 @@ def test_a_deleted_session_leaves_no_trace(user, secret):
     session = user.new_session()
     session.start_turn(secret)
     session.publish(call({}), result(secret * 2_000), {"type": "text_delta", "text": secret})
-    wait_until(lambda: user.get("/api/search/", q=secret)["results"], "the index")
+    catch_up(session.id)
+    assert "search_passage" in traces(secret)
     assert user.http.delete(session.path).status_code == 204
-    wait_until(lambda: not traces(secret), "the text to be gone", timeout=20)
+    wait_until(lambda: not traces(secret), "the text to be gone")
 
 
 def test_the_wal_is_emptied_once_a_long_reader_has_left(user, secret):

@@ -1,18 +1,28 @@
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest.mock import patch
 
+import msgspec
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection, transaction
 
 from events_app import sql
 from sessions_app.models import Session
 from sessions_app.search import engines, index, indexer
-from sessions_app.search.finding import matching
-from sessions_app.search.models import Passage, Progress
+from sessions_app.search.finding import first_matching, hits
+from sessions_app.search.models import Passage, Progress, Sketch
+from sessions_app.search.words import parse
+from tests.console import lists
+from tests.console.metrics import TOKEN, samples
+from tests.support.indexing import catch_up
 from tests.support.programs import wait_until
 
 pytestmark = pytest.mark.both_databases
 
+COMPLETE = {"type": "complete"}
 TEXTS = [
     "请修复redis连接超时",
     "Raised ReadTimeoutError in C++ at 100% load",
@@ -27,9 +37,7 @@ def text(content):
 
 
 def indexed(session):
-    """Waits for the server's own indexer."""
-    head = session.current()["headSeq"]
-    wait_until(Progress.objects.filter(session_id=session.id, seq=head).exists, "the index")
+    catch_up(session.id)
     return session
 
 
@@ -42,15 +50,30 @@ def marked(hit):
 
 
 def filtered(session, query):
-    return matching(Session.objects.filter(pk=session.id), query).exists()
+    return first_matching(Session.objects.filter(pk=session.id), query, 1).exists()
 
 
 @pytest.fixture(scope="module")
 def sample(server):
     session = server.user().new_session(name="Élan déploiement")
     session.start_turn()
-    session.publish(*map(text, TEXTS))
+    session.publish(*map(text, TEXTS), COMPLETE)
     return indexed(session)
+
+
+@contextmanager
+def unindexed(session):
+    """Takes the session out of the index for this thread, in a way that the server's indexer cannot undo."""
+    with transaction.atomic():
+        index.erase_session(session.id)
+        yield
+        transaction.set_rollback(True)
+
+
+def found_here(session, query):
+    return [
+        marked(msgspec.to_builtins(hit)) for hit in hits(Session.objects.filter(pk=session.id), query, 500)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -75,14 +98,19 @@ def sample(server):
 def test_a_query_is_literal_in_any_case_and_script(sample, query, marks):
     assert [marked(hit) for hit in search(sample.user, query)] == [marks]
     assert filtered(sample, query)
+    with unindexed(sample):
+        assert (found_here(sample, query), filtered(sample, query)) == ([marks], True)
 
 
 @pytest.mark.parametrize(
-    "query", ["超连", "连接修复", "cat", "max-age", "10%", "redis OR x", "red*", "\0", "role"]
+    "query",
+    ["超连", "连接修复", "cat", "max-age", "10%", "redis OR x", "red*", "\0", "role", "r", '"age max"'],
 )
 def test_what_is_not_there_is_not_found(sample, query):
     assert search(sample.user, query) == []
     assert not filtered(sample, query)
+    with unindexed(sample):
+        assert (found_here(sample, query), filtered(sample, query)) == ([], False)
 
 
 def test_a_hit_has_all_words_in_one_message_and_a_session_anywhere(sample):
@@ -140,21 +168,102 @@ def test_messages_that_come_one_by_one_share_passages(user):
     session.start_turn()
     for number in range(40):
         session.publish(text(f"step {number} " + "filler " * 80))
-        indexer.catch_up()
+        catch_up(session.id)
 
     assert [hit["snippet"].split()[1] for hit in search(user, "step")] == [str(n) for n in range(39, -1, -1)]
     lines = Passage.objects.filter(session_id=session.id).values_list("text", flat=True)
     assert (len(lines) <= 5, sum(text.count("step") for text in lines)) == (True, 40)
 
 
+def test_what_the_index_has_yet_to_get_is_found_once_and_in_order(user):
+    session = user.new_session(name="-")
+    session.start_turn()
+    call = {"toolUseId": "call", "toolName": "Bash"}
+    session.publish({"type": "tool_start", **call, "input": {"command": "plum one"}}, text("plum two"))
+    earlier = session.current()["headSeq"]
+    catch_up(session.id)
+    rows = [list(Passage.objects.filter(session_id=session.id))]
+    rows.append(list(Sketch.objects.filter(passage__in=rows[0])))
+    session.publish({"type": "tool_result", **call, "result": "late"}, text("plum three"))
+    session.send("plum four")
+
+    with unindexed(session):
+        for model, before in zip((Passage, Sketch), rows, strict=True):
+            model.objects.bulk_create(before)
+        Progress.objects.create(session_id=session.id, seq=earlier)
+
+        found = hits(Session.objects.filter(pk=session.id), "plum", 10)
+        assert [hit.snippet.split("plum ")[1] for hit in found] == ["four", "three", "two", "one late"]
+        assert found_here(session, '"one late"') == [["one late"]]
+        assert filtered(session, "two three four late")
+
+
+def test_phrases_and_words_are_found_exactly_among_near_misses(user):
+    chance, words = random.Random(0), ["redis", "deploy", "cache", "worker", "of", "the", "os.path", "连接"]
+    said = {}
+    for _ in range(6):
+        session = user.new_session(name="-")
+        session.start_turn()
+        said[session.id] = [" ".join(chance.choices(words, k=chance.randrange(1, 7))) for _ in range(150)]
+        session.publish(*map(text, said[session.id]))
+    catch_up(*said)
+    sessions = Session.objects.filter(pk__in=said).order_by("pk")
+
+    for _ in range(30):
+        some = " ".join(chance.choices(words, k=chance.randrange(2, 6)))
+        for query in (some, f'"{some}"'):
+            terms = [term.text for term in parse(query)]
+            lines = [(pk, line) for pk in said for line in said[pk] if all(term in line for term in terms)]
+            assert sorted((hit.session_id, hit.snippet) for hit in hits(sessions, query, 900)) == sorted(
+                lines
+            )
+        having = sorted({pk for pk, _ in lines})
+        assert [session.pk for session in first_matching(sessions, query, 2)] == having[:2]
+
+
+def test_a_page_of_hits_takes_as_many_queries_as_one_hit(user):
+    session = user.new_session(name="-")
+    session.start_turn()
+    session.publish(text("needle"), *(text(f"hay {number}") for number in range(120)), COMPLETE)
+    client = lists.superuser_client(User.objects.get(username=user.name))
+    catch_up(session.id)
+
+    one, many = (lists.queries(client, f"/api/search/?limit=100&q={word}") for word in ("needle", "hay"))
+
+    assert one == many
+
+
+def test_a_burst_holds_up_the_index_only_for_so_long():
+    assert indexer.pace_for(5_000, lag_seconds=indexer.PATIENCE_SECONDS - 1) is None
+    assert indexer.pace_for(5_000, lag_seconds=indexer.PATIENCE_SECONDS + 1) is indexer.OVERDUE
+    assert indexer.pace_for(50, lag_seconds=0) is indexer.LIVE
+
+
+def test_the_index_is_as_complete_as_its_last_finished_round(user):
+    session = user.new_session()
+    session.start_turn()
+    session.publish(*(text("filler " * 2_000) for _ in range(3)), COMPLETE)
+    rounds = indexer.Rounds(newest_event=0, now=1)
+
+    with unindexed(session), patch.object(engines, "unsynced_transaction", transaction.atomic):
+        rounds.begin(settled_event=0, now=2)
+        assert session.id in rounds.due
+        rounds.due = [session.id]
+        while rounds.due:
+            assert rounds.complete_at == 1
+            rounds.step(indexer.LIVE)
+        assert (rounds.complete_at, session.id in indexer.behind()) == (2, False)
+
+
 def test_indexing_leaves_the_connection_durable(user):
-    user.new_session().send("hello")
+    session = user.new_session()
+    session.send("hello")
     setting = "SHOW synchronous_commit" if sql.is_postgres() else "PRAGMA synchronous"
     before = sql.fetch(setting)
 
     with pytest.raises(ZeroDivisionError), engines.unsynced_transaction():
         _ = 1 / 0
-    indexer.catch_up()
+    catch_up(session.id)
 
     assert sql.fetch(setting) == before
 
@@ -172,12 +281,12 @@ def test_a_backlog_is_indexed_once_by_several_indexers(user):
     session.start_turn()
     session.publish(*(text(f"entry {number} " + "filler " * 300) for number in range(300)))
 
-    def catch_up():
-        indexer.catch_up()
+    def race():
+        catch_up(session.id)
         connection.close()
 
     with ThreadPoolExecutor() as pool:
-        for racing in [pool.submit(catch_up) for _ in range(3)]:
+        for racing in [pool.submit(race) for _ in range(3)]:
             racing.result()
 
     assert len(search(user, "entry", limit=100)) == 300
@@ -185,8 +294,8 @@ def test_a_backlog_is_indexed_once_by_several_indexers(user):
     assert sum(text.count("entry") for text in lines) == 300
 
 
-def test_what_was_written_while_the_server_was_down_is_found(make_server, tmp_path):
-    server = make_server()
+def test_what_was_written_while_the_server_was_down_is_found_and_indexed(make_server, tmp_path):
+    server = make_server(CRAFT_METRICS_TOKEN=TOKEN)
     user = server.user()
     transcript = tmp_path / "messages.json"
     transcript.write_text(
@@ -196,7 +305,9 @@ def test_what_was_written_while_the_server_was_down_is_found(make_server, tmp_pa
 
     server.start()
 
-    assert [hit["role"] for hit in wait_until(lambda: search(user, "offline"), "the index")] == ["assistant"]
+    assert [hit["role"] for hit in search(user, "offline")] == ["assistant"]
+    wait_until(lambda: samples(server)["craft_search_lag_events"] == 0, "the index")
+    assert [hit["role"] for hit in search(user, "offline")] == ["assistant"]
 
 
 @pytest.mark.parametrize("whole", [False, True])
@@ -205,9 +316,9 @@ def test_erased_words_leave_the_index_and_its_pages(user, whole):
     session.start_turn()
     # The index stores only the part of a word that differs from the one before it.
     session.publish(text("harmless"), text("the key is zq7xylophone9secret"))
-    indexer.catch_up()
+    catch_up(session.id)
     session.publish(text("afterwards"))
-    indexer.catch_up()
+    catch_up(session.id)
     assert filtered(session, "zq7xylophone9secret")
     assert pages_with(b"xylophone9") or connection.vendor != "sqlite"
 
@@ -222,6 +333,7 @@ def test_erased_words_leave_the_index_and_its_pages(user, whole):
     assert search(user, "zq7xylophone9secret") == []
     assert not Passage.objects.filter(text__contains="xylophone9").exists()
     assert not pages_with(b"xylophone9")
+    assert not Sketch.objects.exclude(passage__in=Passage.objects.all()).exists()
     assert len(search(user, "harmless") + search(user, "afterwards")) == (0 if whole else 2)
     user.http.delete(session.path)
 

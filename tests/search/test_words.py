@@ -1,7 +1,10 @@
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sessions_app.search import sketches
 from sessions_app.search.snippets import snippet
 from sessions_app.search.words import fold, occurrences, parse, tidy, words_of
 
@@ -12,10 +15,53 @@ def test_words_are_split_at_scripts_signs_and_capitals():
     )
 
 
-def test_the_index_tells_a_joined_name_from_its_words_apart():
-    [term] = parse("os.path")
-    assert term.words <= words_of("import os.path")
-    assert not term.words <= words_of("The os has a path. So")
+def passes_order(text, terms):
+    sketch = sketches.of_order(fold(text))
+    bits = int.from_bytes(sketch, "little")
+    return all(bits >> link % (len(sketch) * 8) & 1 for link in sketches.links_of(terms))
+
+
+def lines_with(lines, terms):
+    sketch = sketches.of_lines([words_of(line) for line in lines])
+    return sketches.line_numbers(sketches.possible_lines(sketch, sketches.line_places(terms)), len(lines))
+
+
+def shuffles():
+    words = [
+        "the",
+        "redis",
+        "deploy",
+        "cache",
+        "worker",
+        "of",
+        "os",
+        "path",
+        "index",
+        "query",
+        "server",
+        "retry",
+    ]
+    chance = random.Random(0)
+    return [chance.sample(words, len(words)) for _ in range(300)]
+
+
+@pytest.mark.parametrize("query", ["os.path", '"redis deploy cache"', '"the redis"', '"of the"'])
+def test_a_sketch_rules_out_most_texts_that_have_the_words_in_another_order(query):
+    [term] = parse(query)
+    others = [text for text in map(" ".join, shuffles()) if term.text not in text]
+
+    assert sum(passes_order(text, [term]) for text in others) < len(others) / 10
+    assert all(passes_order(f"{text} {term.text}s", [term]) for text in others)
+
+
+def test_a_sketch_rules_out_most_lines_that_lack_a_word():
+    lines = [" ".join(words[:4]) for words in shuffles()[:100]]
+    having = {number for number, line in enumerate(lines) if "redis" in line and "cache" in line}
+
+    possible = set(lines_with(lines, parse("redis cach")))
+
+    assert having <= possible
+    assert 0 < len(possible) < len(having) + 20
 
 
 @pytest.mark.parametrize(
@@ -44,9 +90,11 @@ def test_the_index_has_the_words_of_whatever_occurs_in_a_text(raw, data):
     assert len(fold(text)) == len(text)
     for term in parse(text[start : data.draw(st.integers(start, len(text)))]):
         assert term.words or term.prefix
-        if len(term.text) > 1 and any(occurrences(term, text, fold(text))):
+        if any(occurrences(term, text, fold(text))):
             assert term.words <= words
             assert any(word.startswith(term.prefix or "") for word in words)
+            assert passes_order(f"before\n{text}\nafter", [term])
+            assert 130 in lines_with([*["other"] * 130, text], [term])
 
 
 def test_a_snippet_surrounds_the_first_match_and_joins_overlapping_ones():

@@ -1,27 +1,26 @@
 """The list of sessions."""
 
+import sys
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.views.main import ChangeList
+from django.contrib.admin.views.main import PAGE_VAR, ChangeList
 from django.db.models import Q, QuerySet
-from django.db.models.expressions import RawSQL
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from events_app import sql
 from events_app.types.limits import MAX_NAME_CHARS
 from sessions_app.console.admin import session_filters as filters
 from sessions_app.console.admin import session_page
 from sessions_app.console.admin.base import ConsoleAdmin
-from sessions_app.console.admin.session_actions import ACTIONS
+from sessions_app.console.admin.session_actions import ACTIONS, MAX_SELECTED
 from sessions_app.console.permissions import may_read
 from sessions_app.console.readers import readers
 from sessions_app.console.templatetags.console import ago, amount, badge, clipped, dollars, link, session_url
 from sessions_app.models import Session
-from sessions_app.search.finding import matching
+from sessions_app.search.finding import first_matching
 
 NAMES_SHOWN = 2
 
@@ -84,12 +83,20 @@ class SessionAdmin(ConsoleAdmin):
             return queryset.filter(Q(pk=query) | Q(created_by=query)), False
         if (by_id := queryset.filter(pk=query)).exists():
             return by_id, False
-        # Searched once here, instead of once for the count and again for the page.
-        listing, found = sql.among(matching(queryset, query).order_by().values_list("pk", flat=True))
-        return queryset.filter(pk__in=RawSQL(listing[1:-1], [found])), False
+        return first_matching(queryset, query, self._counted_to(request) + 1), False
+
+    def _counted_to(self, request: HttpRequest) -> int:
+        """To count all that a common phrase finds, a search would have to read all their text."""
+        try:
+            page = min(int(request.GET.get(PAGE_VAR, 1)), sys.maxsize // 1_000)
+        except ValueError:
+            page = 1
+        return max(MAX_SELECTED, page * self.list_per_page)
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         changelist = super().get_changelist_instance(request)
+        if changelist.query and may_read(request) and changelist.result_count > self._counted_to(request):
+            changelist.more_than = self._counted_to(request)  # type: ignore[attr-defined]
         found = readers(changelist.result_list)
         for session in changelist.result_list:
             session.title = clipped(session.name or "Untitled", 120) if may_read(request) else session.pk

@@ -82,4 +82,21 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="Sketch",
+            fields=[
+                (
+                    "passage",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        serialize=False,
+                        to="search.passage",
+                    ),
+                ),
+                ("word_order", models.BinaryField()),
+                ("word_lines", models.BinaryField()),
+            ],
+        ),
     ]

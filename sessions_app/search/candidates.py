@@ -1,0 +1,96 @@
+"""What the index proposes for a query. Each stage reads more of fewer passages: words, sketches, text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from django.db.models.expressions import RawSQL
+
+from events_app import sql
+from sessions_app.models import Session
+from sessions_app.search import engines, sketches
+from sessions_app.search.index import PASSAGES, SKETCHES
+from sessions_app.search.words import Term
+
+T = TypeVar("T")
+
+_NEWEST_FIRST = 'ORDER BY "timestamp" DESC, "last" DESC, session_id DESC, id DESC'
+_GROWTH = 4
+_FEWEST_SKETCHES, _MOST_SKETCHES = 500, 8_000
+_MOST_PASSAGES = 500
+
+
+class Candidate(NamedTuple):
+    """A message that seems to have all the terms."""
+
+    timestamp: int
+    session_id: str
+    message_id: str
+
+
+def batches(items: Iterable[T], first: int, most: int) -> Iterator[list[T]]:
+    """Growing ones: a reader that needs few items makes one query, and one that needs all makes few."""
+    remaining, size = iter(items), min(first, most)
+    while batch := list(islice(remaining, size)):
+        yield batch
+        size = min(size * _GROWTH, most)
+
+
+def sessions_with(term: Term) -> RawSQL:
+    """The ids of the sessions that may have the term. For a single word, they do."""
+    passages, query = engines.passages_with([term])
+    return RawSQL(f"SELECT session_id FROM {passages} p WHERE {_in_order([term])}", [query])
+
+
+def session_says(term: Term) -> str:
+    """A condition on a row of sessions, with the term's text as its parameter."""
+    # PostgreSQL would turn an EXISTS into one pass over all text.
+    return (
+        f"(SELECT 1 FROM {PASSAGES} p WHERE p.session_id = {Session._meta.db_table}.id"
+        f" AND CASE WHEN {_in_order([term])} THEN {engines.has_text()} END LIMIT 1) IS NOT NULL"
+    )
+
+
+def messages(session_ids: Iterable[str], terms: list[Term], wanted: int) -> Iterator[Candidate]:
+    """The newest passage first. To be called within a consistent read, since passages merge."""
+    literals = [term.text for term in terms if not term.is_one_word]
+    has_literals = f" AND {engines.has_text()}" * len(literals)
+    for batch in batches(_passages(set(session_ids), terms), wanted, _MOST_PASSAGES):
+        possible = dict(batch)
+        is_listed, ids = engines.among(possible)
+        found = sql.fetch(
+            f'SELECT id, "timestamp", session_id, message_ids, text FROM {PASSAGES}'
+            f" WHERE id {is_listed}{has_literals} {_NEWEST_FIRST}",
+            *(ids, *literals),
+        )
+        for passage_id, timestamp, session_id, message_ids, text in found:
+            lines = text.split("\n")
+            numbers = sketches.line_numbers(possible[passage_id], len(lines))
+            if numbers := [n for n in numbers if all(term.text in lines[n] for term in terms)]:
+                of_line = msgspec.json.decode(message_ids)
+                yield from (Candidate(timestamp, session_id, of_line[n]) for n in reversed(numbers))
+
+
+def _passages(session_ids: set[str], terms: list[Term]) -> Iterator[tuple[int, int]]:
+    """The id of each that may have all the terms on one line, and the set of such lines."""
+    passages, query = engines.passages_with(terms)
+    found = sql.fetch(f"SELECT id, session_id FROM {passages} p {_NEWEST_FIRST}", query)
+    allowed = (passage_id for passage_id, session_id in found if session_id in session_ids)
+    has_links, places = engines.has_bits("word_order", sketches.links_of(terms)), sketches.line_places(terms)
+    for batch in batches(allowed, _FEWEST_SKETCHES, _MOST_SKETCHES):
+        is_listed, ids = engines.among(batch)
+        in_order = f"FROM {SKETCHES} WHERE passage_id {is_listed} AND {has_links}"
+        word_lines = dict(sql.fetch(f"SELECT passage_id, word_lines {in_order}", ids))
+        for passage_id in batch:
+            sketch = word_lines.get(passage_id)
+            if sketch is not None and (lines := sketches.possible_lines(sketch, places)):
+                yield passage_id, lines
+
+
+def _in_order(terms: list[Term]) -> str:
+    """A condition on the passage `p`."""
+    if not (links := sketches.links_of(terms)):
+        return "TRUE"
+    has_links = engines.has_bits("word_order", links)
+    return f"EXISTS (SELECT 1 FROM {SKETCHES} WHERE passage_id = p.id AND {has_links})"

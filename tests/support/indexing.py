@@ -1,0 +1,13 @@
+from django.db import transaction
+
+from events_app import log
+from sessions_app.search import index, indexer
+
+
+def catch_up(*session_ids):
+    """Indexes these sessions, or all, in this process and without a pause."""
+    for session_id in session_ids or indexer.behind():
+        is_done = False
+        while not is_done:
+            with transaction.atomic():
+                is_done = index.advance(session_id, log.PAGE_BYTES)
