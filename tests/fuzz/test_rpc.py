@@ -8,9 +8,9 @@ import pytest
 
 from sessions_app.live.consumer import SessionsConsumer
 from sessions_app.repair.verifying import verify
-from sessions_app.search import indexer
 from tests.fuzz.mutations import mutated, torn
 from tests.support import scenes
+from tests.support.indexing import catch_up
 from tests.support.sockets import blocking_socket
 
 pytestmark = pytest.mark.both_databases
@@ -98,6 +98,6 @@ def test_no_request_breaks_the_server_the_socket_or_the_session(server, user, se
     assert succeeded.keys() >= calls.keys() - {"credentialTake"}
     assert refused.keys() >= {"invalid_json", "invalid_request", "invalid_params", "invalid_event"}
     assert verify(session.id) == []
-    indexer.catch_up()
+    catch_up()
     for name in ("events", "craft", "anthropic", "markdown"):
         assert user.http.get(f"{session.path}export/", params={"format": name}).is_success
