@@ -60,7 +60,7 @@ def hits(sessions: QuerySet[Session], query: str, count: int) -> list[SearchHit]
 
 def _matching(sessions: QuerySet[Session], terms: list[Term], wanted: int) -> Iterator[str]:
     lately: dict[Term, set[str]] = {term: set() for term in terms}
-    for session_id, message in unindexed.messages(sessions):
+    for session_id, message in unindexed.messages(sessions, terms):
         folded = fold(text := searchable(message))
         for term, found in lately.items():
             if any(occurrences(term, text, folded)):
@@ -131,7 +131,7 @@ def _in_messages(sessions: QuerySet[Session], terms: list[Term], wanted: int) ->
 def _unindexed_with(sessions: QuerySet[Session], terms: list[Term]) -> list[Candidate]:
     found = (
         Candidate(message.timestamp, session_id, message.id)
-        for session_id, message in unindexed.messages(sessions)
+        for session_id, message in unindexed.messages(sessions, terms)
         if _ranges(searchable(message), terms)
     )
     return sorted(found, reverse=True)

@@ -9,6 +9,7 @@ from events_app import log, sql
 from events_app.types.messages import Message
 from sessions_app.search import changes, engines, passages
 from sessions_app.search.models import WAITING, Passage, Progress, Residue, Sketch
+from sessions_app.search.words import searchable
 from sessions_app.store import reading
 from sessions_app.store.records import StoredRecords
 from sessions_app.store.rows import MESSAGES, decode_message
@@ -32,14 +33,14 @@ def advance(session_id: str, budget: int) -> bool:
         return True
     head, done = map(int, found[0])
     new = reading.page(session_id, done, budget=budget)
-    reached = min(head, new.next_position or head)
+    reached = min(head, _last_event_before_next(session_id, new.next_position)) if new.next_position else head
 
     rewritten = -1
     for position in sorted(_changed(session_id, done, reached)):
         if position > rewritten:
             rewritten = _rewrite(session_id, position)
     if fresh := [one for one in map(decode_message, new.bodies) if (one.position or 0) <= reached]:
-        _append(session_id, fresh, sum(map(len, new.bodies)))
+        _append(session_id, fresh)
     sql.execute(
         f"INSERT INTO {PROGRESS} (session_id, seq) VALUES (%s, %s)"
         " ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq",
@@ -78,6 +79,14 @@ def purge() -> None:
         Residue.objects.filter(pk__lte=newest).delete()
 
 
+def _last_event_before_next(session_id: str, position: int) -> int:
+    """A call's result mostly comes before the next message. Passing over it now saves a rewrite."""
+    [(following,)] = sql.fetch(
+        f"SELECT MIN(position) FROM {MESSAGES} WHERE session_id = %s AND position > %s", session_id, position
+    )
+    return int(following) - 1 if following else position
+
+
 def _changed(session_id: str, done: int, reached: int) -> set[int]:
     """The positions, already indexed, whose messages these events have changed."""
     if not done:
@@ -104,16 +113,16 @@ def _rewrite(session_id: str, position: int, without: str | None = None) -> int:
     return last
 
 
-def _append(session_id: str, fresh: list[Message], size: int) -> None:
+def _append(session_id: str, fresh: list[Message]) -> None:
     """Small passages merge as they grow, so a message is rewritten a few times, not for each later one."""
     tail = sql.fetch(
         f'SELECT "first", "last", LENGTH(text) FROM {PASSAGES}'
         ' WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT %s',
         *(session_id, WAITING, _MAX_MERGED),
     )
-    start = None
+    start, size = None, sum(len(searchable(message)) for message in fresh)
     for first, _, length in tail:
-        if length > size * _MERGE_RATIO or length > passages.PASSAGE_CHARS * 3 // 4:
+        if length > size * _MERGE_RATIO or size + length > passages.PASSAGE_CHARS:
             break
         size, start = size + length, first
     if start is None:

@@ -25,12 +25,12 @@ class Pace(NamedTuple):
 
     step_seconds: float
     step_bytes: int
-    rest: int
+    rest: float
 
 
 IDLE = Pace(0.02, 64 * KIB, rest=1)
 LIVE = Pace(0.003, 16 * KIB, rest=7)
-OVERDUE = LIVE._replace(rest=1)
+OVERDUE = Pace(0.03, 16 * KIB, rest=0.5)
 
 
 class Rounds:
@@ -54,17 +54,19 @@ class Rounds:
         self._looked_to, self._began_at = settled_event, now
         self._note_if_done()
 
-    def step(self, pace: Pace) -> None:
+    def step(self, pace: Pace) -> float:
+        """Returns the seconds that it took, without those of waiting to begin."""
         # SQLite's commits are costly, so sessions share one. PostgreSQL's locks must not be held in pairs.
         with engines.unsynced_transaction():
-            deadline = time.monotonic() + pace.step_seconds
+            started = time.monotonic()
             while self.due:
                 session_id = self.due.pop()
                 if not index.advance(session_id, pace.step_bytes):
                     self.due.insert(0, session_id)
-                if sql.is_postgres() or time.monotonic() > deadline:
+                if sql.is_postgres() or time.monotonic() - started > pace.step_seconds:
                     break
         self._note_if_done()
+        return time.monotonic() - started
 
     def _note_if_done(self) -> None:
         if not self.due:
@@ -89,10 +91,8 @@ async def follow_forever() -> None:
         while rounds.due and (rested_at := stepped_at + took * pace.rest) <= next_tick:
             began, serving = time.monotonic(), time.thread_time()
             await asyncio.sleep(rested_at - began)
-            started = time.monotonic()
-            await in_thread(rounds.step, pace)
+            took = min(await in_thread(rounds.step, pace), LONGEST_STEP_SECONDS)
             stepped_at = time.monotonic()
-            took = min(stepped_at - started, LONGEST_STEP_SECONDS)
             # Nothing is logged, but the event loop has readers to serve.
             if pace is IDLE and time.thread_time() - serving > BUSY_SHARE * (stepped_at - began):
                 pace = LIVE

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -173,6 +174,21 @@ def test_messages_that_come_one_by_one_share_passages(user):
     assert [hit["snippet"].split()[1] for hit in search(user, "step")] == [str(n) for n in range(39, -1, -1)]
     lines = Passage.objects.filter(session_id=session.id).values_list("text", flat=True)
     assert (len(lines) <= 5, sum(text.count("step") for text in lines)) == (True, 40)
+
+
+def test_a_call_is_indexed_with_its_result_wherever_a_step_ends(user):
+    session = user.new_session(name="-")
+    session.start_turn()
+    calls = [{"toolUseId": f"call{number}", "toolName": "Bash"} for number in range(4)]
+    starts = [{"type": "tool_start", **call, "input": {}} for call in calls]
+    results = [{"type": "tool_result", **call, "result": f"pear {n}"} for n, call in enumerate(calls)]
+    session.publish(starts[0], results[0], *starts[1:], *results[1:], text("pear 4"))
+
+    with unindexed(session):
+        while not index.advance(session.id, budget=1):
+            assert len(found_here(session, "pear")) == 5
+        passages = Passage.objects.filter(session_id=session.id).order_by("last")
+        assert re.findall(r"pear (\d)", " ".join(one.text for one in passages)) == list("01234")
 
 
 def test_what_the_index_has_yet_to_get_is_found_once_and_in_order(user):
