@@ -1,18 +1,37 @@
 import json
+import socket
+from datetime import timedelta
 
 import pytest
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
+from django.db.models import F
 
 from sessions_app.webhooks.courier import MAX_BACKOFF_SECONDS, backoff
-from sessions_app.webhooks.models import Cursor, Webhook
+from sessions_app.webhooks.models import Cursor, Lease, Webhook
 from tests.console.support import staff
-from tests.support.programs import free_port, wait_until
+from tests.support.programs import wait_until
 from tests.support.visitors import Visitor
 from tests.webhooks.receiver import ADMIN
 from tests.webhooks.turns import PROGRESS, logged_for_bots, run_turn
 
 pytestmark = pytest.mark.both_databases
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _long_lease(server):
+    """A stall that outlasts the deliverer's lease would have events delivered again, and waits cut short."""
+
+    def restart(environment):
+        server.stop()
+        Lease.objects.update(expires_at=F("expires_at") - timedelta(hours=1))
+        server.environment = environment
+        server.start()
+
+    usual = server.environment
+    restart(usual | {"CRAFT_LEASE_SECONDS": "3600"})
+    yield
+    restart(usual)
 
 
 @pytest.fixture
@@ -91,11 +110,12 @@ def test_a_receiver_that_hangs_holds_up_neither_another_nor_the_session(
 ):
     reached = []
     bot.answer = lambda event: reached.append(event) or (bot.closing.wait() and 204)
-    run_turn(session)
-    wait_until(lambda: reached, "the request that hangs")
     quick = make_receiver().register(operator, session["workspaceId"])
     run_turn(session)
-    quick.wait_for(session, "complete")
+    wait_until(lambda: reached, "the request that hangs")
+    session.start_turn()
+    session.publish({"type": "complete"})
+    quick.wait_for(session, "complete", 2)
     assert Webhook.objects.get(pk=bot.id).failures == 0
 
 
@@ -112,10 +132,12 @@ def test_events_wait_for_an_address_to_be_corrected(operator, session, bot):
     def point_at(url):
         assert operator.submit(bot.page, url=url, mode="progress", is_active="on").is_redirect
 
-    point_at(f"http://127.0.0.1:{free_port()}/")
-    wait_until(lambda: run_turn(session) or Webhook.objects.get(pk=bot.id).failures, "a failure")
-    assert "ConnectError" in operator.get(bot.page).text
-    point_at(bot.url)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        point_at(f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+        wait_until(lambda: run_turn(session) or Webhook.objects.get(pk=bot.id).failures, "a failure")
+        assert "ConnectError" in operator.get(bot.page).text
+        point_at(bot.url)
     wait_until(lambda: bot.of(session) == logged_for_bots(session), "all events")
 
 
