@@ -49,6 +49,8 @@ SHAPES = {
         "| The fifth attempt | 32 s | up to 30 s |\n",
     ),
     "one paragraph": ("", "The helper doubles its wait on **every** attempt, and never stops. "),
+    "one quotation": ("", "> The helper doubles its wait on **every** attempt.\n>\n> - It never stops\n>\n"),
+    "one nested list": ("1. Retries\n", "   - Cap the **delay** of `attempt` at 30 seconds\n"),
 }
 
 # Resolves with the time since navigation began, after the first frame that has the text in view.

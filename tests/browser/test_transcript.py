@@ -64,6 +64,11 @@ def test_code_too_long_to_highlight_keeps_every_line(open_page, user, session):
     assert round(lines) == 2050
 
 
+def test_emphasis_that_nests_without_end_still_shows(open_page, user, session):
+    play(session, "Go", text(f"{'*' * 20_000}deep{'*' * 20_000}"))
+    expect(open_page(user, address(session)).locator(".prose")).to_have_text("deep")
+
+
 def test_markdown_that_streamed_is_the_same_as_after_a_reload(open_page, user, session):
     source = (
         "1. one\n   - [ ] in **bold**\n\n2. see [this][ref]\n\n"

@@ -1,10 +1,11 @@
 // What tests/dashboard/ calls in Node: the parts of the program that need no browser.
-import type { Env, Token } from "markdown-it";
+import type { Token } from "markdown-it";
 import { DraftBuffer } from "../src/core/drafts";
 import { EffectRunner } from "../src/core/effects";
 import { processEvent } from "../src/core/processEvent";
 import { fromSnapshot, type News } from "../src/core/state";
-import { GrowingDocument, parseInline } from "../src/markdown/parser";
+import { GrowingDocument } from "../src/markdown/growing";
+import { type Part, parseInline, type References } from "../src/markdown/parser";
 import type { Envelope, Snapshot } from "../src/wire";
 
 interface Replay {
@@ -46,13 +47,32 @@ export function replay({ snapshot, headSeq, steps }: Replay) {
   return { states, told };
 }
 
-/** The blocks of a text that arrives in these pieces. */
+/** The blocks of a text that arrives in pieces, and how many of its tokens the last piece had parsed anew. */
 export function parseInPieces(pieces: string[]) {
-  const outline = (tokens: Token[], env: Env): unknown =>
-    tokens.map((token) => {
-      const { type, content, attrs, hidden } = token;
-      return [type, content, attrs, hidden, type === "inline" && outline(parseInline(token, env), env)];
+  const outline = (parts: Part[], references: References): unknown =>
+    parts.map(({ token, children }) => {
+      const { type, tag, content, attrs } = token;
+      return [
+        type,
+        tag,
+        content,
+        attrs,
+        outline(type === "inline" ? parseInline(token, references) : children, references),
+      ];
     });
-  const growing = new GrowingDocument(outline);
-  return pieces.map((_, index) => growing.blocks(pieces.slice(0, index + 1).join(""))).at(-1);
+  const tokensOf = (parts: Part[]): Token[] =>
+    parts.flatMap(({ token, children }) => [token, ...tokensOf(children)]);
+  const growing = new GrowingDocument(1);
+  let text = "";
+  let before: Part[] = [];
+  for (const piece of pieces.slice(0, -1)) {
+    text += piece;
+    before = growing.read(text).blocks;
+  }
+  const { blocks, references } = growing.read(text + pieces.at(-1));
+  const known = new Set(tokensOf(before));
+  return {
+    blocks: outline(blocks, references),
+    newTokens: tokensOf(blocks).filter((token) => !known.has(token)).length,
+  };
 }

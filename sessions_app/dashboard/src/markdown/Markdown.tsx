@@ -1,36 +1,70 @@
 // Tokens become elements directly. No HTML is ever parsed, so nothing in a text can run or load.
-import type { Env, Token } from "markdown-it";
-import { Component, type ComponentChild, Fragment, h } from "preact";
+import type { Token } from "markdown-it";
+import {
+  Component,
+  type ComponentChild,
+  type ComponentChildren,
+  type ComponentType,
+  Fragment,
+  h,
+} from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { isInlineImage, safeUrl } from "../lib/browser";
 import { t } from "../lib/i18n";
 import { Icon } from "../ui/Icon";
 import { CodeBlock } from "./Code";
-import { GrowingDocument, parseInline } from "./parser";
+import { GrowingDocument } from "./growing";
+import { areSame, type Part, parseInline, type References } from "./parser";
 
 export function Markdown({ text, isStreaming }: { text: string; isStreaming?: boolean }) {
   const element = useRef<HTMLDivElement>(null);
-  const growing = useMemo(
-    () =>
-      new GrowingDocument((tokens, env, index) => <Fragment key={index}>{toElements(tokens, env)}</Fragment>),
-    [],
-  );
-  const blocks = useMemo(() => inRuns(growing.blocks(text)), [growing, text]);
+  const growing = useMemo(() => new GrowingDocument(), []);
+  const { blocks, references } = useMemo(() => growing.read(text), [growing, text]);
   useHeldSelection(element.current);
   return (
     <div ref={element} class="prose" aria-busy={isStreaming}>
-      {blocks}
+      {inRuns(blocks, references, Stack)}
     </div>
   );
 }
 
 const BLOCKS_IN_A_RUN = 32;
 
-/** The browser lays out and paints again only the run that has changed. */
-function inRuns(blocks: ComponentChild[]): ComponentChild[] {
-  return Array.from({ length: Math.ceil(blocks.length / BLOCKS_IN_A_RUN) }, (_, run) => (
-    <div class="blocks">{blocks.slice(run * BLOCKS_IN_A_RUN, (run + 1) * BLOCKS_IN_A_RUN)}</div>
-  ));
+/** Only the run that has changed is rendered again and, if it has an element, laid out and painted again. */
+function inRuns(blocks: Part[], references: References, Wrapper: ComponentType = Fragment): ComponentChild[] {
+  return Array.from({ length: Math.ceil(blocks.length / BLOCKS_IN_A_RUN) }, (_, run) => {
+    const parts = blocks.slice(run * BLOCKS_IN_A_RUN, (run + 1) * BLOCKS_IN_A_RUN);
+    const render = () => <Wrapper>{parts.map((part) => block(part, references))}</Wrapper>;
+    return <UnlessSame parts={parts} references={references} render={render} />;
+  });
+}
+
+function Stack({ children }: { children?: ComponentChildren }) {
+  return <div class="blocks">{children}</div>;
+}
+
+function Rows({ children }: { children?: ComponentChildren }) {
+  return <tbody>{children}</tbody>;
+}
+
+function block(part: Part, references: References): ComponentChild {
+  return <UnlessSame parts={[part]} references={references} render={() => toElement(part, references)} />;
+}
+
+interface UnlessSameProps {
+  parts: Part[];
+  references: References;
+  render(): ComponentChild;
+}
+
+class UnlessSame extends Component<UnlessSameProps> {
+  override shouldComponentUpdate({ parts, references }: UnlessSameProps): boolean {
+    return references !== this.props.references || !areSame(parts, this.props.parts);
+  }
+
+  override render({ render }: UnlessSameProps): ComponentChild {
+    return render();
+  }
 }
 
 /** Writing to a text node drops a selection that ends in it. This puts the selection back. */
@@ -51,85 +85,48 @@ function useHeldSelection(element: HTMLElement | null): void {
   });
 }
 
-function toElements(tokens: Token[], env: Env): ComponentChild[] {
-  const elements: ComponentChild[] = [];
-  for (let index = 0, token = tokens[0]; token; token = tokens[++index]) {
-    if (token.nesting === 0) {
-      elements.push(leaf(token, env));
-      continue;
-    }
-    const start = index + 1;
-    for (let depth = 1; depth > 0; ) depth += tokens[++index]?.nesting ?? -1;
-    const inside = tokens.slice(start, index);
-    const isItem = token.tag === "li" || token.tag === "tr";
-    elements.push(
-      isItem ? <Item opening={token} inside={inside} env={env} /> : container(token, toElements(inside, env)),
-    );
-  }
-  return elements;
-}
-
-interface ItemProps {
-  opening: Token;
-  inside: Token[];
-  env: Env;
-}
-
-/** Of a long list or table that grows, only the items that change are parsed and rendered again. */
-class Item extends Component<ItemProps> {
-  override shouldComponentUpdate({ inside, env }: ItemProps): boolean {
-    const before = this.props.inside;
-    return (
-      env.references !== this.props.env.references ||
-      inside.length !== before.length ||
-      !inside.every((token, index) => isSame(token, before[index] as Token))
-    );
-  }
-
-  override render({ opening, inside, env }: ItemProps): ComponentChild {
-    return container(opening, toElements(inside, env));
-  }
-}
-
-/** A block has one attribute at most: a list's start, or a cell's alignment. */
-function isSame(a: Token, b: Token): boolean {
-  return (
-    a.content === b.content &&
-    a.type === b.type &&
-    a.tag === b.tag &&
-    a.hidden === b.hidden &&
-    a.info === b.info &&
-    a.attrs?.[0]?.[1] === b.attrs?.[0]?.[1]
-  );
-}
-
-function container(token: Token, children: ComponentChild[]): ComponentChild {
+/** An item's text is a paragraph in a tight list too, so that a later blank line changes no earlier item. */
+function toElement({ token, children }: Part, references: References): ComponentChild {
+  if (token.nesting === 0) return leaf(token, references);
   const attribute = (name: string) => token.attrGet(name)?.toString();
-  if (token.hidden) return children;
+  const inside = () => children.map((child) => toElement(child, references));
   switch (token.tag) {
-    case "a":
-      return <Link url={attribute("href")}>{children}</Link>;
+    case "blockquote":
+      return <blockquote>{inRuns(children, references, Stack)}</blockquote>;
+    case "ul":
+      return <ul>{inRuns(children, references)}</ul>;
     case "ol":
-      return <ol start={Number(attribute("start") ?? 1)}>{children}</ol>;
+      return <ol start={Number(attribute("start") ?? 1)}>{inRuns(children, references)}</ol>;
+    case "li":
+      return <li>{children.map((child) => block(child, references))}</li>;
     case "table":
-      return <Table>{children}</Table>;
+      return <Table>{inside()}</Table>;
+    case "tbody":
+      return inRuns(children, references, Rows);
     case "td":
     case "th":
-      return h(token.tag, { "data-align": attribute("style")?.split(":")[1] }, children);
+      return h(token.tag, { "data-align": attribute("style")?.split(":")[1] }, inside());
+    case "a":
+      return <Link url={attribute("href")}>{inside()}</Link>;
     default:
-      return h(token.tag, null, children);
+      return h(token.tag, null, inside());
   }
 }
 
-function leaf(token: Token, env: Env): ComponentChild {
+function leaf(token: Token, references: References): ComponentChild {
   switch (token.type) {
     case "inline":
-      return [taskMark(token.meta?.task), toElements(parseInline(token, env), env)];
+      return [
+        taskMark(token.meta?.task),
+        parseInline(token, references).map((part) => toElement(part, references)),
+      ];
     case "fence":
     case "code_block":
       return (
         <CodeBlock code={token.content.replace(/\n$/, "")} language={token.info.trim().split(/\s/)[0]} />
       );
+    case "reference_definition":
+      return null;
     case "code_inline":
       return <code>{token.content}</code>;
     case "image":

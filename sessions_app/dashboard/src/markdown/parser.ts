@@ -5,65 +5,59 @@ import cjkFriendly from "markdown-it-cjk-friendly";
 const markdown = new MarkdownIt({ html: false, linkify: true, breaks: true }).use(cjkFriendly);
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
 
-/** A block's text is parsed only when it is rendered, which is most of the work of parsing. */
-export function parseInline({ content, meta }: Token, env: Env): Token[] {
-  return markdown.parseInline(meta?.task ? content.slice(3) : content, env)[0]?.children ?? [];
+/** A token that stands alone, or one that opens an element with what is inside. */
+export interface Part {
+  token: Token;
+  children: Part[];
 }
 
-function parseBlocks(text: string, env: Env): Token[] {
+export type References = NonNullable<Env["references"]>;
+
+// Emphasis can nest without end, and rendering recurses.
+const MAX_DEPTH = 100;
+
+/** Adds the text's link definitions to `env`, and takes from its budget. */
+export function parseBlocks(text: string, env: Env): Part[] {
   const tokens: Token[] = [];
   markdown.block.parse(text, markdown, env, tokens);
   tokens.forEach((token, index) => {
     const beginsItem = token.type === "inline" && tokens[index - 2]?.type === "list_item_open";
     if (beginsItem) token.meta = { task: token.content.match(/^\[([ xX])\] /)?.[1] };
   });
-  return tokens.filter(({ type }) => type !== "reference_definition");
+  return toTree(tokens);
 }
 
-// A new line can still change the block before the last, as when it turns out to continue a list.
-const UNSETTLED_BLOCKS = 2;
-
-/** Parses a text that grows. Only its last blocks are parsed again, so a long answer costs no more per piece. */
-export class GrowingDocument<Block> {
-  private settledText = "";
-  private settled: Block[] = [];
-
-  constructor(private readonly render: (tokens: Token[], env: Env, index: number) => Block) {}
-
-  blocks(source: string): Block[] {
-    const text = source.replace(/\r\n?/g, "\n");
-    if (!text.startsWith(this.settledText)) this.unsettle();
-    const tail = text.slice(this.settledText.length);
-    const env: Env = {};
-    const groups = topLevelGroups(parseBlocks(tail, env));
-    // A link's definition may follow its use, or be half written: with any, nothing settles.
-    if (env.references && this.settled.length) {
-      this.unsettle();
-      return this.blocks(text);
-    }
-
-    const blocks = groups.map((tokens, index) => this.render(tokens, env, this.settled.length + index));
-    const all = [...this.settled, ...blocks];
-    const firstOpenLine = groups.at(-UNSETTLED_BLOCKS)?.[0]?.map?.[0];
-    if (groups.length > UNSETTLED_BLOCKS && firstOpenLine && !env.references) {
-      this.settled = all.slice(0, -UNSETTLED_BLOCKS);
-      const settledLength = tail.split("\n", firstOpenLine).join("\n").length + 1;
-      this.settledText = text.slice(0, this.settledText.length + settledLength);
-    }
-    return all;
-  }
-
-  private unsettle(): void {
-    this.settledText = "";
-    this.settled = [];
-  }
+/** A block's text is parsed only when it is rendered, which is most of the work of parsing. */
+export function parseInline({ content, meta }: Token, references: References): Part[] {
+  const text = meta?.task ? content.slice(3) : content;
+  return toTree(markdown.parseInline(text, { references })[0]?.children ?? []);
 }
 
-function topLevelGroups(tokens: Token[]): Token[][] {
-  const groups: Token[][] = [];
+function toTree(tokens: Token[]): Part[] {
+  const roots: Part[] = [];
+  const outer: Part[][] = [];
+  let siblings = roots;
   for (const token of tokens) {
-    if (token.level === 0 && token.nesting >= 0) groups.push([]);
-    groups.at(-1)?.push(token);
+    if (token.nesting < 0) {
+      siblings = outer.pop() ?? roots;
+      continue;
+    }
+    const children: Part[] = [];
+    siblings.push({ token, children });
+    if (token.nesting > 0 && outer.push(siblings) <= MAX_DEPTH) siblings = children;
   }
-  return groups;
+  return roots;
+}
+
+/** Whether blocks render alike. Each has one attribute at most: a list's start, or a cell's alignment. */
+export function areSame(these: Part[], those: Part[]): boolean {
+  const isSame = (a: Part, b: Part) =>
+    a === b ||
+    (a.token.content === b.token.content &&
+      a.token.type === b.token.type &&
+      a.token.tag === b.token.tag &&
+      a.token.info === b.token.info &&
+      a.token.attrs?.[0]?.[1] === b.token.attrs?.[0]?.[1] &&
+      areSame(a.children, b.children));
+  return these.length === those.length && these.every((part, index) => isSame(part, those[index] as Part));
 }
