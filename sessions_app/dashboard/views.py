@@ -3,10 +3,12 @@
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import msgspec
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,6 +17,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
+from events_app import log, sql
+from events_app.types.refusals import Refusal
+from sessions_app.access import Caller, Need, session_grant
+from sessions_app.live.following import source_for
 from sessions_app.sharing import shared_session
 
 _MANIFEST = Path(__file__).parents[1] / "static" / "dashboard" / "manifest.json"
@@ -25,15 +31,27 @@ _MANIFEST = Path(__file__).parents[1] / "static" / "dashboard" / "manifest.json"
 @login_required
 @ensure_csrf_cookie
 def dashboard(request: HttpRequest, session_id: str | None = None) -> HttpResponse:
-    """The page is the same for every session: the program reads the address, and asks the API."""
-    user = request.user
+    """A session's page brings its snapshot, to show while the socket opens. The program asks for the rest."""
+    user = cast(User, request.user)
     return _page(
         request,
         "app",
         username=user.get_username(),
         isStaff=user.is_staff,
         csrfCookie=settings.CSRF_COOKIE_NAME,
+        snapshot=_snapshot(Caller.logged_in(user), session_id) if session_id else None,
     )
+
+
+def _snapshot(caller: Caller, session_id: str) -> Any:
+    try:
+        with sql.consistent_read():
+            session_grant(caller, session_id).require(Need.READ)
+            snapshot = source_for(caller.user_id, session_id).snapshot(log.streams([session_id])[session_id])
+    except Refusal:
+        return None  # The program is refused too, and says so.
+    # A resume sends streaming text anew, which would make it blink.
+    return None if snapshot.drafts else msgspec.to_builtins(snapshot)
 
 
 @require_safe

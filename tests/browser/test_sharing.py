@@ -47,6 +47,14 @@ def test_the_page_needs_a_login_and_has_a_strict_policy(open_page, user):
     assert "unsafe" not in policy
 
 
+def test_a_sessions_page_brings_its_messages_to_members_only(open_page, server, user, session):
+    play(session, "Go", text("For the team."))
+    assert "For the team." in open_page(user, address(session)).reload().text()
+    stranger = open_page(server.user(), address(session))
+    assert "For the team." not in stranger.reload().text()
+    expect(stranger.get_by_role("heading", name="Session not found")).to_be_visible()
+
+
 def test_a_teammate_watches_an_agent_that_is_not_shared(open_page, server, user, demo_agent):
     session = user.new_session(connection="demo")
     session.send("approval")

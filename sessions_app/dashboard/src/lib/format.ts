@@ -5,11 +5,21 @@ const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
-const monthAndDay = new Intl.DateTimeFormat(language, { month: "short", day: "numeric" });
-const yearAndMonth = new Intl.DateTimeFormat(language, { year: "numeric", month: "short" });
-const dateAndTime = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
-const timeOfDay = new Intl.DateTimeFormat(language, { timeStyle: "short" });
-const compact = new Intl.NumberFormat(language, { notation: "compact", maximumFractionDigits: 1 });
+/** Each kind of format loads locale data, which the first screen should not wait for unless it shows one. */
+function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => (made ??= make());
+}
+
+const monthAndDay = once(() => new Intl.DateTimeFormat(language, { month: "short", day: "numeric" }));
+const yearAndMonth = once(() => new Intl.DateTimeFormat(language, { year: "numeric", month: "short" }));
+const dateAndTime = once(
+  () => new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" }),
+);
+const timeOfDay = once(() => new Intl.DateTimeFormat(language, { timeStyle: "short" }));
+const compact = once(
+  () => new Intl.NumberFormat(language, { notation: "compact", maximumFractionDigits: 1 }),
+);
 
 export function formatAge(time: number, now: number): string {
   const age = now - time;
@@ -17,12 +27,12 @@ export function formatAge(time: number, now: number): string {
   if (age < HOUR) return t("{n}m", { n: Math.floor(age / MINUTE) });
   if (age < DAY) return t("{n}h", { n: Math.floor(age / HOUR) });
   if (age < 7 * DAY) return t("{n}d", { n: Math.floor(age / DAY) });
-  return (age < 300 * DAY ? monthAndDay : yearAndMonth).format(time);
+  return (age < 300 * DAY ? monthAndDay : yearAndMonth)().format(time);
 }
 
 export function formatMoment(time: number): string {
   const isToday = new Date(time).toDateString() === new Date().toDateString();
-  return (isToday ? timeOfDay : dateAndTime).format(time);
+  return (isToday ? timeOfDay : dateAndTime)().format(time);
 }
 
 export function formatDuration(milliseconds: number): string {
@@ -40,7 +50,7 @@ export function formatSize(bytes: number): string {
 }
 
 export function formatCount(count: number): string {
-  return compact.format(count);
+  return compact().format(count);
 }
 
 export function formatCost(dollars: number): string {
@@ -49,5 +59,5 @@ export function formatCost(dollars: number): string {
 
 /** For an excerpt on one line, in which Markdown's marks are only noise. */
 export function withoutMarkdown(text: string): string {
-  return text.replace(/```\w*|[`|]|\*\*|:?-{3,}:?|--:|^[ \t]*(#+|>)/gm, "");
+  return text.replace(/```\w*|[`|]|(?<!\w)\*\*|\*\*(?!\w)|:?-{3,}:?|--:|^[ \t]*(#+|>)/gm, "");
 }

@@ -4,6 +4,7 @@ import { Composer } from "../composer/Composer";
 import { openSettings, Settings } from "../composer/Settings";
 import { Usage } from "../composer/Usage";
 import type { SessionState } from "../core/state";
+import { takeServedSnapshot } from "../lib/boot";
 import { t } from "../lib/i18n";
 import { sessionPath } from "../net/http";
 import { OpenRequest } from "../requests/Requests";
@@ -40,7 +41,10 @@ export function stopTurn({ id, turnId }: Session) {
 
 export function SessionPage({ target }: { target: { sessionId: string; position?: number } }) {
   const { sessionId } = target;
-  const live = useMemo(() => new LiveSession(sessionPath(sessionId)), [sessionId]);
+  const live = useMemo(
+    () => new LiveSession(sessionPath(sessionId), takeServedSnapshot(sessionId)),
+    [sessionId],
+  );
   useLayoutEffect(() => {
     shownSession.value = live;
     const stop = follow(sessionId, live);

@@ -27,7 +27,8 @@ export class LiveSession {
   readonly ending = signal<"deleted" | "unavailable" | undefined>(undefined);
 
   private current?: SessionState;
-  private frame?: number;
+  private isPaintDue = false;
+  private frameShown: Promise<unknown> = Promise.resolve();
   private olderChanges = 0;
   private loading?: Promise<void>;
   private readonly drafts = new DraftBuffer();
@@ -39,7 +40,12 @@ export class LiveSession {
   });
 
   /** `path` is where its `messages/` are. */
-  constructor(readonly path: string) {}
+  constructor(
+    readonly path: string,
+    snapshot?: Snapshot,
+  ) {
+    if (snapshot) this.takeSnapshot(snapshot);
+  }
 
   get cursor(): Subscribe {
     if (!this.current) return { includeSnapshot: true };
@@ -101,12 +107,17 @@ export class LiveSession {
     this.paint();
   }
 
+  /** Rendering has a task of its own between two frames, so that it does not add to the frame's layout. */
   private set(state: SessionState): void {
     this.current = state;
-    this.frame ??= requestAnimationFrame(() => {
-      this.frame = undefined;
+    if (this.isPaintDue) return;
+    this.isPaintDue = true;
+    const paint = () => {
+      this.isPaintDue = false;
+      this.frameShown = new Promise(requestAnimationFrame);
       this.paint();
-    });
+    };
+    this.frameShown.then(() => setTimeout(paint));
   }
 
   private paint(): void {
