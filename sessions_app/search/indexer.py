@@ -1,12 +1,14 @@
 """Follows the log in rounds, and yields to appends: it shares their process and, on SQLite, their lock."""
 
 import asyncio
+import threading
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from events_app import log, sql
 from events_app.database import in_thread
 from events_app.types.limits import KIB
+from events_app.writer import batch_written
 from sessions_app.search import engines, index
 
 TICK_SECONDS = 0.4
@@ -25,12 +27,12 @@ class Pace(NamedTuple):
 
     step_seconds: float
     step_bytes: int
-    rest: float
+    rest: int
 
 
 IDLE = Pace(0.02, 64 * KIB, rest=1)
 LIVE = Pace(0.003, 16 * KIB, rest=7)
-OVERDUE = Pace(0.03, 16 * KIB, rest=0.5)
+OVERDUE = Pace(0.02, 16 * KIB, rest=0)
 
 
 class Rounds:
@@ -73,10 +75,25 @@ class Rounds:
             self.complete_at = self._began_at
 
 
+class _Appends:
+    """Taking turns with SQLite's writer wastes no time, and never leaves it waiting for two steps."""
+
+    def __init__(self) -> None:
+        self._written = threading.Event()
+        batch_written.connect(self._note)
+
+    def let_one_pass(self, step_seconds: float) -> None:
+        self._written.clear()
+        self._written.wait(2 * step_seconds)
+
+    def _note(self, **_: Any) -> None:
+        self._written.set()
+
+
 async def follow_forever() -> None:
     previous = await in_thread(_newest_event)
     ticked_at = stepped_at = time.monotonic()
-    rounds, took = Rounds(previous, ticked_at), 0.0
+    rounds, took, appends = Rounds(previous, ticked_at), 0.0, _Appends()
     while True:
         await asyncio.sleep(ticked_at + TICK_SECONDS - time.monotonic())
         newest, now = await in_thread(_newest_event), time.monotonic()
@@ -92,6 +109,8 @@ async def follow_forever() -> None:
             began, serving = time.monotonic(), time.thread_time()
             await asyncio.sleep(rested_at - began)
             took = min(await in_thread(rounds.step, pace), LONGEST_STEP_SECONDS)
+            if pace is OVERDUE and not sql.is_postgres():
+                await in_thread(appends.let_one_pass, took)
             stepped_at = time.monotonic()
             # Nothing is logged, but the event loop has readers to serve.
             if pace is IDLE and time.thread_time() - serving > BUSY_SHARE * (stepped_at - began):
