@@ -18,6 +18,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
 from events_app import log, sql
+from events_app.types.codec import clean_text
 from events_app.types.refusals import Refusal
 from sessions_app.access import Caller, Need, session_grant
 from sessions_app.live.following import source_for
@@ -39,7 +40,7 @@ def dashboard(request: HttpRequest, session_id: str | None = None) -> HttpRespon
         username=user.get_username(),
         isStaff=user.is_staff,
         csrfCookie=settings.CSRF_COOKIE_NAME,
-        snapshot=_snapshot(Caller.logged_in(user), session_id) if session_id else None,
+        snapshot=_snapshot(Caller.logged_in(user), clean_text(session_id)) if session_id else None,
     )
 
 
