@@ -77,14 +77,14 @@ def _passages(session_ids: set[str], terms: list[Term]) -> Iterator[tuple[int, i
     passages, query = engines.passages_with(terms)
     found = sql.fetch(f"SELECT id, session_id FROM {passages} p {_NEWEST_FIRST}", query)
     allowed = (passage_id for passage_id, session_id in found if session_id in session_ids)
-    has_links, places = engines.has_bits("word_order", sketches.links_of(terms)), sketches.line_places(terms)
+    has_links = engines.has_bits("word_order", sketches.links_of(terms))
+    sets = engines.slices("word_lines", sketches.line_places(terms), sketches.SET_BYTES)
     for batch in batches(allowed, _FEWEST_SKETCHES, _MOST_SKETCHES):
         is_listed, ids = engines.among(batch)
         in_order = f"FROM {SKETCHES} WHERE passage_id {is_listed} AND {has_links}"
-        word_lines = dict(sql.fetch(f"SELECT passage_id, word_lines {in_order}", ids))
-        for passage_id in batch:
-            sketch = word_lines.get(passage_id)
-            if sketch is not None and (lines := sketches.possible_lines(sketch, places)):
+        sets_of = dict(sql.fetch(f"SELECT passage_id, {sets} {in_order}", ids))
+        for passage_id in filter(sets_of.__contains__, batch):
+            if lines := sketches.possible_lines(sets_of[passage_id]):
                 yield passage_id, lines
 
 

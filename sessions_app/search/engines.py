@@ -33,6 +33,13 @@ def has_bits(column: str, numbers: list[int]) -> str:
     return " AND ".join(_has_bit(column, *divmod(number, 8)) for number in numbers) or "TRUE"
 
 
+def slices(column: str, places: list[int], size: int) -> str:
+    """`size` bytes of a binary column from each place, modulo the column's length less `size`."""
+    parts = [f"substr({column}, {place} %% (length({column}) - {size}) + 1, {size})" for place in places]
+    joined = " || ".join(parts or [f"substr({column}, 1, 0)"])
+    return joined if sql.is_postgres() else f"CAST(COALESCE({joined}, '') AS BLOB)"
+
+
 def has_text() -> str:
     """A condition on a passage: that its text contains the parameter."""
     return "strpos(text, %s) > 0" if sql.is_postgres() else "instr(text, %s) > 0"

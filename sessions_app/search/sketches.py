@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from zlib import crc32
 
-from sessions_app.search.words import HUMP_CHARS, Term, tokens
+from sessions_app.search.words import HUMP_CHARS, MAX_TERMS, Term, tokens
 
 # A term may end inside a word, so a token counts by several of its beginnings, its space included.
 _HEAD_CHARS = (5, 3, 2)
@@ -17,8 +17,8 @@ _MAX_LINKS = 16
 
 _STEM_CHARS = 3
 # A set of lines is a bit for each. Further lines share the bits of the first ones.
-_SET_BYTES = 16
-_SET_BITS = _SET_BYTES * 8
+SET_BYTES = 16
+_SET_BITS = SET_BYTES * 8
 _ALL_LINES = (1 << _SET_BITS) - 1
 
 
@@ -35,7 +35,7 @@ def of_order(folded: str) -> bytes:
 def links_of(terms: list[Term]) -> list[int]:
     """Some of the links of any text that has these terms."""
     links: list[int] = []
-    for term in terms:
+    for term in (term for term in terms if not term.is_one_word):
         *run, last = tokens(term.text)
         if_word_goes_on = set(_links([*run, last + "\0" * bool(term.prefix)]))
         links += (link for link in _links([*run, last]) if link in if_word_goes_on)
@@ -55,22 +55,22 @@ def of_lines(words_by_line: list[set[str]]) -> bytes:
     for stem, found in lines.items():
         for place in _places(stem):
             bits |= found << place % size * 8
-    return bits.to_bytes(size + _SET_BYTES, "little")
+    return bits.to_bytes(size + SET_BYTES, "little")
 
 
 def line_places(terms: list[Term]) -> list[int]:
     words = {word for term in terms for word in term.words}
     words.update(term.prefix for term in terms if term.prefix and len(term.prefix) >= _STEM_CHARS)
-    return [place for word in sorted(words) for place in _places(word[:_STEM_CHARS])]
+    longest = sorted(words, key=lambda word: (-len(word), word))[:MAX_TERMS]
+    return [place for word in longest for place in _places(word[:_STEM_CHARS])]
 
 
-def possible_lines(sketch: bytes, places: list[int]) -> int:
-    """The set of lines that may have all the words."""
-    lines, size = _ALL_LINES, len(sketch) - _SET_BYTES
-    for place in places if sketch else ():
-        at = place % size
-        if not (lines := lines & int.from_bytes(sketch[at : at + _SET_BYTES], "little")):
-            break
+def possible_lines(sets: bytes) -> int:
+    """The set of lines that may have all the words, from the sets at their places, one after another."""
+    lines, remaining = _ALL_LINES, int.from_bytes(sets, "little")
+    for _ in range(len(sets) // SET_BYTES):
+        lines &= remaining
+        remaining >>= _SET_BITS
     return lines
 
 

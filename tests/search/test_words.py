@@ -23,7 +23,9 @@ def passes_order(text, terms):
 
 def lines_with(lines, terms):
     sketch = sketches.of_lines([words_of(line) for line in lines])
-    return sketches.line_numbers(sketches.possible_lines(sketch, sketches.line_places(terms)), len(lines))
+    starts = [place % (len(sketch) - sketches.SET_BYTES) for place in sketches.line_places(terms)]
+    sets = b"".join(sketch[start : start + sketches.SET_BYTES] for start in starts)
+    return sketches.line_numbers(sketches.possible_lines(sets), len(lines))
 
 
 def shuffles():
