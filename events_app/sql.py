@@ -94,6 +94,12 @@ def consistent_read() -> Iterator[None]:
         execute("COMMIT")
 
 
+def keep_undo_in_memory() -> None:
+    """For a connection whose statements are all small. SQLite would copy each page they change to a file."""
+    if not is_postgres():
+        execute("PRAGMA temp_store=MEMORY")
+
+
 def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list[Any]:
     database = connections[DEFAULT_DB_ALIAS]
     if database.connection is None or database.closed_in_transaction:

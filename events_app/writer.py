@@ -13,6 +13,7 @@ from django.db import connection
 from django.dispatch import Signal
 from msgspec import Struct
 
+from events_app import sql
 from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
 
@@ -108,6 +109,8 @@ class Writer(Generic[Job]):
 
     def _results(self, jobs: list[Job]) -> list[Any]:
         try:
+            if connection.connection is None:
+                sql.keep_undo_in_memory()
             return self._commit(jobs)
         except Exception as error:
             connection.close()

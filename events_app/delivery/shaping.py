@@ -58,6 +58,8 @@ class Shaper:
 
 def merge_deltas(envelopes: list[Envelope]) -> list[Envelope]:
     """Joins each draft's deltas within every run of deltas, so that other events keep their order."""
+    if len(envelopes) < 2:
+        return envelopes
     merged: list[Envelope] = []
     for are_deltas, run in groupby(envelopes, lambda envelope: envelope.type in DELTA_TYPES):
         if not are_deltas:

@@ -15,6 +15,7 @@ from sessions_app.rules.state import Publisher, SessionState, Waiting
 
 # How many ended generations can still report their usage and late results.
 REMEMBERED_GENERATIONS = 4
+LEASE_STEP_MS = 500
 
 _RUNNER_LOST = "Interrupted: the agent stopped answering."
 
@@ -117,11 +118,16 @@ def abandon(decision: Decision, turn_id: str) -> None:
 
 def next_deadline(state: SessionState, lease_ms: int) -> int | None:
     """When `expire` may next have something to do."""
-    deadlines = [publisher.renewed_at + lease_ms for publisher in state.leases()]
+    deadlines = [_rounded_up(publisher.renewed_at + lease_ms) for publisher in state.leases()]
     deadlines += [request.expires_at for request in state.requests.values() if request.expires_at is not None]
     if state.title_asked_at is not None:
         deadlines.append(state.title_asked_at + titles.REGENERATION_MS)
     return min(deadlines, default=None)
+
+
+def _rounded_up(deadline: int) -> int:
+    """Each write renews the lease. This way few of them move it in the database's index."""
+    return deadline + -deadline % LEASE_STEP_MS
 
 
 def _first_startable(decision: Decision) -> Waiting | None:
