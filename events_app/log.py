@@ -78,9 +78,13 @@ def joined(entries: Entries, separator: bytes) -> bytes:
 class StreamRow(msgspec.Struct, gc=False):
     id: str
     head_seq: int
+    log_size: int
     revision: int
     due_at: int | None
     state: str
+
+
+_STREAM_COLUMNS = ", ".join(StreamRow.__struct_fields__)
 
 
 class EventRow(msgspec.Struct, gc=False):
@@ -89,6 +93,7 @@ class EventRow(msgspec.Struct, gc=False):
     timestamp: int
     type: str
     key: str | None
+    start: int
     size: int
     body: str
 
@@ -105,7 +110,7 @@ def streams(ids: Collection[str], *, lock: bool = False) -> dict[str, StreamRow]
     listing, param = sql.among(ids)
     locking = "ORDER BY id FOR NO KEY UPDATE" if lock and sql.is_postgres() else ""
     found = sql.fetch(
-        f"SELECT id, head_seq, revision, due_at, state FROM {STREAMS} WHERE id IN {listing} {locking}",
+        f"SELECT {_STREAM_COLUMNS} FROM {STREAMS} WHERE id IN {listing} {locking}",
         param,
         keep_plan=True,
     )
@@ -138,15 +143,31 @@ def run(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> Run:
 
 def _page_length(stream_id: str, after_seq: int, limit: int) -> int:
     while limit > 1:
-        [(count, size)] = sql.fetch(
-            f"SELECT COUNT(*), SUM(size) {_SPAN}", stream_id, after_seq, after_seq + limit
-        )
         # No more than were measured: others may be appended before they are read.
-        limit = count
-        if not count or size <= PAGE_BYTES:
+        limit, size = _measure(stream_id, after_seq, limit)
+        if size <= PAGE_BYTES:
             break
-        limit = max(1, count * PAGE_BYTES * 9 // (size * 10))
+        limit = max(1, limit * PAGE_BYTES * 9 // (size * 10))
     return limit
+
+
+def _measure(stream_id: str, after_seq: int, limit: int) -> tuple[int, int]:
+    """How many events follow, up to the limit, and their size as first logged. It reads only two."""
+    span = (stream_id, after_seq, after_seq + limit)
+    first_start = f"SELECT start {_SPAN} ORDER BY seq LIMIT 1"
+    found = sql.fetch(
+        f"SELECT seq, start + size - ({first_start}) {_SPAN} ORDER BY seq DESC LIMIT 1", *span, *span
+    )
+    last_seq, size = found[0] if found else (after_seq, 0)
+    return last_seq - after_seq, size
+
+
+def size_of(stream_id: str) -> int:
+    """A stream's `log_size`, from the log itself."""
+    found = sql.fetch(
+        f"SELECT start + size FROM {EVENTS} WHERE stream_id = %s ORDER BY seq DESC LIMIT 1", stream_id
+    )
+    return found[0][0] if found else 0
 
 
 def entries(stream_id: str, after_seq: int = 0) -> Iterator[Entry]:

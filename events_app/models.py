@@ -9,6 +9,7 @@ class Stream(models.Model):
 
     id = models.CharField(primary_key=True, max_length=64)
     head_seq = models.BigIntegerField()
+    log_size = models.BigIntegerField(help_text="Where the next event starts.")
     revision = models.BigIntegerField(help_text="Counts commits, also those that logged nothing.")
     due_at = models.BigIntegerField(null=True, help_text="When a lease or a request next runs out.")
     state = models.TextField(help_text="The rules' working state, as JSON.")
@@ -30,6 +31,7 @@ class Event(models.Model):
     timestamp = models.BigIntegerField()
     type = models.CharField(max_length=64)
     key = models.TextField(null=True, help_text="What a repeated input finds it by.")  # noqa: DJ001
+    start = models.BigIntegerField(help_text="The bytes logged before it, so that a page is sized at once.")
     size = models.IntegerField()
     body = models.TextField(help_text="The JSON that subscribers get, encoded once.")
 

@@ -46,11 +46,10 @@ class Lane:
         self._position = update.position or self._position
         if not entries:
             return
+        opens_a_text = len(self._shaper.shown) != shown_before
         if any(entry.type not in DELTA_TYPES for entry in entries):
             self._send(entries)
-        elif (left := self._window_ends_at - time.monotonic()) > 0 and len(
-            self._shaper.shown
-        ) == shown_before:
+        elif not opens_a_text and (left := self._window_ends_at - time.monotonic()) > 0:
             self._held += entries
             self._timer = self._timer or asyncio.get_running_loop().call_later(left, self._close_window)
         else:

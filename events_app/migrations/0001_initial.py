@@ -40,6 +40,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("head_seq", models.BigIntegerField()),
+                ("log_size", models.BigIntegerField(help_text="Where the next event starts.")),
                 (
                     "revision",
                     models.BigIntegerField(help_text="Counts commits, also those that logged nothing."),
@@ -71,6 +72,12 @@ class Migration(migrations.Migration):
                 ("timestamp", models.BigIntegerField()),
                 ("type", models.CharField(max_length=64)),
                 ("key", models.TextField(help_text="What a repeated input finds it by.", null=True)),
+                (
+                    "start",
+                    models.BigIntegerField(
+                        help_text="The bytes logged before it, so that a page is sized at once."
+                    ),
+                ),
                 ("size", models.IntegerField()),
                 ("body", models.TextField(help_text="The JSON that subscribers get, encoded once.")),
                 (

@@ -48,7 +48,8 @@ def _store_head(comparison: Comparison) -> None:
     state, session = comparison.state, comparison.state.session
     revision = comparison.stream.revision + 1 if comparison.stream else 1
     due_at = turns.next_deadline(state, round(settings.CRAFT_LEASE_SECONDS * 1000))
-    head = log.StreamRow(session.id, session.head_seq, revision, due_at, msgspec.json.encode(state).decode())
+    text = msgspec.json.encode(state).decode()
+    head = log.StreamRow(session.id, session.head_seq, log.size_of(session.id), revision, due_at, text)
     log.append([head], [], [])
     sql.insert(rows.SESSIONS, [rows.session_row(state, now_ms())], replace_on=["id"])
     DraftPiece.objects.filter(stream_id=session.id).exclude(message_id__in=state.texts).delete()

@@ -24,12 +24,17 @@ from sessions_app.store import rows, topics
 class Pending:
     """One session within a batch."""
 
-    __slots__ = ("before", "changes", "revision", "state")
+    __slots__ = ("before", "changes", "log_size", "revision", "state")
 
-    def __init__(self, state: SessionState, records: Records, revision: int) -> None:
+    def __init__(self, state: SessionState, records: Records, revision: int = 0, log_size: int = 0) -> None:
         self.before = self.state = state
         self.changes = Changes(records)
         self.revision = revision
+        self.log_size = log_size
+
+    @classmethod
+    def of(cls, stream: StreamRow, records: Records) -> "Pending":
+        return cls(rows.decode_state(stream.state), records, stream.revision, stream.log_size)
 
     @property
     def has_changed(self) -> bool:
@@ -81,21 +86,22 @@ class _Batch:
         transaction.on_commit(partial(hub.publish, self.broadcast))
 
     def _add_log(self, pending: Pending) -> None:
-        state, revision = pending.state, pending.revision + 1
+        state, revision, end = pending.state, pending.revision + 1, pending.log_size
         session_id, head_seq = state.session.id, state.session.head_seq
         entries = []
         for envelope in merge_deltas(pending.changes.envelopes):
             entries.append(entry := entry_of(envelope))
             if entry.seq:
-                key = event_key(envelope.payload)
+                key, size = event_key(envelope.payload), entry.size
                 self.events.append(
-                    EventRow(session_id, entry.seq, entry.timestamp, entry.type, key, entry.size, entry.body)
+                    EventRow(session_id, entry.seq, entry.timestamp, entry.type, key, end, size, entry.body)
                 )
+                end += size
                 if usage := rows.usage_row(envelope):
                     self.usage.append(usage)
         due_at = turns.next_deadline(state, self.lease_ms)
         self.streams.append(
-            StreamRow(session_id, head_seq, revision, due_at, msgspec.json.encode(state).decode())
+            StreamRow(session_id, head_seq, end, revision, due_at, msgspec.json.encode(state).decode())
         )
         lengths = {message_id: opened.length for message_id, opened in state.texts.items()}
         self.broadcast.updates.append(Update(session_id, entries, Position(head_seq, revision, lengths)))

@@ -12,7 +12,6 @@ from events_app.writer import Writer
 from sessions_app.rules.decide import AddMessages, Create, Input, PublishEvents, decide, state_before_creation
 from sessions_app.store.flushing import Pending, flush
 from sessions_app.store.records import StoredRecords
-from sessions_app.store.rows import decode_state
 
 
 class Job(NamedTuple):
@@ -25,10 +24,7 @@ def commit(jobs: list[Job]) -> list[Any]:
     with transaction.atomic():
         # The state is read anew under each lock, so there is no cache for another process to outdate.
         streams = log.streams({job.session_id for job in jobs}, lock=True)
-        sessions = {
-            session_id: Pending(decode_state(stream.state), StoredRecords(session_id), stream.revision)
-            for session_id, stream in streams.items()
-        }
+        sessions = {stream.id: Pending.of(stream, StoredRecords(stream.id)) for stream in streams.values()}
         now = now_ms()
         results = [_decide(sessions, job, now) for job in jobs]
         flush([pending for pending in sessions.values() if pending.has_changed], now)
@@ -40,7 +36,7 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
     if pending is None:
         if not isinstance(job.given, Create):
             return Refusal("not_found", "There is no such session.")
-        pending = Pending(state_before_creation(job.given.session), StoredRecords(job.session_id), revision=0)
+        pending = Pending(state_before_creation(job.given.session), StoredRecords(job.session_id))
     try:
         decision, result = decide(pending.state, pending.changes, job.actor, now, job.given)
     except OUTAGES:

@@ -10,7 +10,6 @@ from events_app import log
 from sessions_app.rules.records import Changes, NoRecords
 from sessions_app.store.flushing import Pending, flush
 from sessions_app.store.reading import load_state
-from sessions_app.store.rows import decode_state
 from tests.support import scenes
 from tests.support.memory import MemorySession
 
@@ -27,7 +26,7 @@ def stored_scene(user, seed, steps=120):
         scenes.step(rng, played)
     with transaction.atomic():
         stream = log.streams([session_id], lock=True)[session_id]
-        pending = Pending(decode_state(stream.state), NoRecords(), stream.revision)
+        pending = Pending.of(stream, NoRecords())
         pending.state, pending.changes = played.state, played.changes
         flush([pending], played.now)
     return session_id
