@@ -1,7 +1,6 @@
 """The sending half of a WebSocket."""
 
 import asyncio
-from contextlib import suppress
 from typing import Any, ClassVar
 
 from craft.server.daphne.backpressure import Backpressure
@@ -40,16 +39,18 @@ class Wire(Backpressure):
         self._unflushed_bytes += len(frames)
 
     def flush(self) -> None:
-        data = b"".join(self._frames)
+        transport, data = self._transport, b"".join(self._frames)
         self._frames.clear()
         self._unflushed_bytes = 0
-        sent = 0
-        if data and self._transport.connected and not self.backlog:
+        if data and transport.connected and not (transport.dataBuffer or transport._tempDataLen):
             # Twisted would wait for the reactor to say that the socket is writable. It nearly always is.
-            with suppress(OSError):
-                sent = self._transport.socket.send(data)
-        if sent < len(data):
-            self._transport.write(data[sent:])
+            try:
+                sent = transport.socket.send(data)
+            except OSError:
+                sent = 0
+            data = data[sent:]
+        if data:
+            transport.write(data)
 
     @staticmethod
     def _flush_all() -> None:
