@@ -68,11 +68,16 @@ class Run(msgspec.Struct, frozen=True):
 Entries = list[Entry] | Run
 
 
+def bodies_of(entries: Entries) -> list[bytes]:
+    if isinstance(entries, Run):
+        return entries.lines.split(b"\n")
+    return [entry.body.encode() for entry in entries]
+
+
 def joined(entries: Entries, separator: bytes) -> bytes:
-    """The bodies. None holds a line feed."""
     if isinstance(entries, Run):
         return entries.lines.replace(b"\n", separator)
-    return separator.join([entry.body.encode() for entry in entries])
+    return separator.join(bodies_of(entries))
 
 
 class StreamRow(msgspec.Struct, gc=False):

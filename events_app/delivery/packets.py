@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from events_app.log import Entries, Entry, joined
+from events_app.log import Entries, Entry, bodies_of, joined
 
 EVENT = "session/event"
 
@@ -63,4 +63,4 @@ class Packet:
         head = b'{"jsonrpc":"2.0","method":"%s","params":' % self.method.encode()
         if batch and len(self.entries) > 1:
             return b"[" + head, [joined(self.entries, b"}," + head)], b"}]"
-        return head, joined(self.entries, b"\n").split(b"\n"), b"}"
+        return head, bodies_of(self.entries), b"}"

@@ -1,7 +1,6 @@
 import asyncio
 import re
 
-import httpx
 import pytest
 from axes.models import AccessAttempt
 from django.contrib.admin.models import LogEntry
@@ -12,6 +11,7 @@ from sessions_app.models import Connection, Member, Token, Workspace
 from tests.browser.support import play, text
 from tests.console.signed_in import words
 from tests.support.programs import wait_until
+from tests.support.visitors import Visitor
 
 pytestmark = pytest.mark.both_databases
 
@@ -28,7 +28,7 @@ def pk_of(user):
 def test_a_new_user_gets_a_workspace_and_a_link_that_works(boss, user):
     name = f"new-{user.name}"
     [link] = re.findall(r"http\S+key=\S+", words(boss.post(f"{USERS}add/", username=name)))
-    with httpx.Client(verify=False, trust_env=False) as browser:
+    with Visitor(user.server.url) as browser:
         browser.get(link)
         [workspace] = browser.get(f"{user.server.url}/api/workspaces/").json()["results"]
     assert workspace["name"] == name
@@ -56,7 +56,7 @@ def test_a_lockout_can_be_lifted(server, boss, user):
     account = Account.objects.get(username=user.name)
     account.set_password("correct horse")
     account.save()
-    with httpx.Client(base_url=server.url, timeout=60, verify=False, trust_env=False) as browser:
+    with Visitor(server.url) as browser:
         browser.get("/login/")
 
         def signs_in():

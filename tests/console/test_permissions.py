@@ -1,4 +1,3 @@
-import httpx
 import pytest
 from django.contrib.auth.models import Permission
 from django.contrib.auth.models import User as Account
@@ -9,6 +8,7 @@ from tests.browser.support import approval, delta, play, result, start, text
 from tests.console.lists import superuser_client
 from tests.console.signed_in import SESSIONS, SignedIn, page_of
 from tests.console.support import staff
+from tests.support.visitors import Visitor
 
 pytestmark = pytest.mark.both_databases
 
@@ -50,7 +50,7 @@ def only_for_readers(session):
 
 
 def test_signing_in_goes_through_the_products_own_page(server, user):
-    with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as stranger:
+    with Visitor(server.url, follow_redirects=True) as stranger:
         landed = stranger.get(SESSIONS)
         assert (landed.url.path, landed.url.params["next"]) == ("/login/", SESSIONS)
 

@@ -140,6 +140,8 @@ async def test_another_kind_is_refused_with_the_allowed_names(user):
             await socket.call("sessionSubscribe", sessionId=user.new_session().id, deliveryKind="pigeon")
 
 
-async def test_a_quiet_socket_gets_a_heartbeat(user):
-    async with user.socket() as socket:
-        assert (await socket.until(lambda: socket.heartbeats))[0] == {}
+async def test_a_quiet_socket_and_a_quiet_event_stream_get_a_heartbeat(user):
+    with user.http.stream("GET", f"{user.new_session().path}stream/") as stream:
+        async with user.socket() as socket:
+            assert (await socket.until(lambda: socket.heartbeats))[0] == {}
+        assert "event: heartbeat" in stream.iter_lines()
