@@ -82,9 +82,9 @@ def list_drafts(state: str) -> list[Draft]:
     return [draft_of(message_id, opened, "") for message_id, opened in decode_state(state).texts.items()]
 
 
-def snapshot(stream: StreamRow) -> Snapshot:
+def snapshot(stream: StreamRow, budget: int = SNAPSHOT_BYTES) -> Snapshot:
     """To be called within the consistent read that found the stream."""
-    tail = page(stream.id, END, backwards=True, budget=SNAPSHOT_BYTES, weigh=_size_in_snapshot)
+    tail = page(stream.id, END, backwards=True, budget=budget, weigh=_size_in_snapshot)
     messages = [_fitted(stream.id, body) for body in tail.bodies]
     return assemble(
         decode_state(stream.state), StoredRecords(stream.id), messages, tail.next_position is not None

@@ -121,7 +121,7 @@ PAGES = [
     entry("GET /login/link/", NOBODY, params={"key": "{share_id}"}),
     entry("POST /logout/", EVERYONE),
     entry("GET /i18n/setlang/", EVERYONE),
-    # The dashboard's page holds nothing of a session.
+    # A session's page opens for anyone signed in, but brings its snapshot only to those who may read it.
     entry("GET /", SIGNED_IN),
     entry("GET /sessions/{session_id}/", SIGNED_IN),
     entry("GET /share/{share_id}/", LINK),

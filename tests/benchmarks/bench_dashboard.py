@@ -186,7 +186,13 @@ def measure(browser, user, options):
 
     with new_context() as context:
         page = context.new_page()
-        table(["Transferred", "KB"], ([name, figure(size / 1000)] for name, size in weights(page, home)))
+        page.goto(url, wait_until="networkidle")
+        linked = ("First load of the long session, with its messages", page.evaluate(BYTES_LOADED))
+
+    with new_context() as context:
+        page = context.new_page()
+        sizes = [*weights(page, home), linked]
+        table(["Transferred", "KB"], ([name, figure(size / 1000)] for name, size in sizes))
 
         def streamed(shape):
             tasks = stream(page, user, shape, options.answer_kb, options.seconds)

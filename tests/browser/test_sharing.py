@@ -101,6 +101,11 @@ def test_a_viewer_is_offered_nothing_that_would_be_refused(open_page, server, se
     expect(page.get_by_role("menuitem")).to_have_count(2)
     assert_accessible(page)
 
+    # Nor before the socket has opened.
+    page.add_init_script("window.WebSocket = class extends EventTarget { close() {} }")
+    page.reload()
+    expect(request).to_contain_text("You can only read in this workspace.")
+
 
 def test_the_opener_policy_is_sent_wherever_browsers_heed_it(user):
     assert user.http.get("/login/").headers["Cross-Origin-Opener-Policy"] == "same-origin"

@@ -6,6 +6,8 @@ interface Boot {
   username?: string;
   isStaff?: boolean;
   csrfCookie?: string;
+  /** In the workspace of the session whose page this is. */
+  role?: string;
   snapshot?: Snapshot | null;
 }
 

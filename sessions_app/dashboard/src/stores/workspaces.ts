@@ -32,7 +32,7 @@ export const workspaces = signal<Workspace[]>([]);
 export const workspace = computed(() => workspaces.value.find(({ id }) => id === workspaceId.value));
 
 /** The server decides. This only keeps the page from offering what it would refuse. */
-export const canWrite = computed(() => workspace.value?.role !== "viewer");
+export const canWrite = computed(() => (workspace.value?.role ?? boot.role) !== "viewer");
 
 export function canErase({ createdBy }: Session): boolean {
   return canWrite.value && (createdBy === boot.username || workspace.value?.role === "owner");
