@@ -82,8 +82,10 @@ def test_a_stopping_server_calls_no_token_bad_and_leaves_no_request_unanswered(o
     with (
         user.http,
         closing(HTTPConnection("127.0.0.1", own_server.port, TIMEOUT)) as opening,
+        closing(HTTPConnection("127.0.0.1", own_server.port, TIMEOUT)) as newcomer,
         closing(sqlite3.connect(own_server.data_dir / "craft.sqlite3", TIMEOUT)) as blocker,
     ):
+        newcomer.connect()
         blocker.execute("BEGIN IMMEDIATE")  # A token's first use is recorded, so its handshake waits.
         opening.request("GET", "/ws/", headers=handshake)
         session.current()  # By its answer the server has read the handshake. This connection is kept alive.
@@ -91,4 +93,6 @@ def test_a_stopping_server_calls_no_token_bad_and_leaves_no_request_unanswered(o
         wait_until(lambda: not is_listening(own_server.port))
         with pytest.raises(Refused, match="unavailable"):
             session.current()
+        newcomer.request("GET", "/healthz")
+        assert newcomer.getresponse().status == 200
         assert opening.getresponse().status == 503

@@ -45,6 +45,7 @@ async def test_workers_are_replaced_when_they_die_and_on_sighup_and_none_outlive
     def all_are_new():
         workers = workers_of(server)
         assert len(workers) >= 2, "The new one starts first"
+        assert session.current()["id"] == session.id
         return not workers & old
 
     old = workers_of(server)
@@ -53,7 +54,7 @@ async def test_workers_are_replaced_when_they_die_and_on_sighup_and_none_outlive
         server.process.send_signal(signal.SIGHUP)
         assert await socket.closed() == 1012
     wait_until(all_are_new, "the rolling restart")
-    assert (len(workers_of(server)), session.current()["id"]) == (2, session.id)
+    assert len(workers_of(server)) == 2
 
     server.kill()
     wait_until(lambda: not is_listening(server.port), "the workers to stop")

@@ -38,9 +38,12 @@ class Request(WebRequest):  # type: ignore[misc]
             self.transport.abortConnection()
 
     def process(self) -> None:
+        # One that connected just before the stop could not know of it, and is served.
+        is_newcomer = self.channel in self.server.newcomers
+        self.server.newcomers.discard(self.channel)
         if self._received > MAX_FRAME_BYTES:
             self._refuse(TOO_LARGE)
-        elif self.server.is_stopping:
+        elif self.server.is_stopping and not is_newcomer:
             self._refuse(ErrorBody("unavailable", "The server is restarting. Try again shortly."))
         elif (self.getHeader(b"upgrade") or b"").lower() == b"websocket":
             self._become_socket()

@@ -1,9 +1,11 @@
 import asyncio
 import signal
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 from daphne import server
 from twisted.internet import reactor as default_reactor
@@ -19,6 +21,13 @@ reactor: Any = default_reactor
 
 STOP_SECONDS = 5
 GOODBYE_SECONDS = 1
+_LOOK_SECONDS = 0.02
+
+
+async def _briefly_while(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + GOODBYE_SECONDS
+    while condition() and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(_LOOK_SECONDS)
 
 
 class Server(server.Server):  # type: ignore[misc]
@@ -27,6 +36,8 @@ class Server(server.Server):  # type: ignore[misc]
         self.endpoints: list[str] = []
         self._listener = listener
         self.is_stopping = False
+        # The connections whose first request has yet to come.
+        self.newcomers: WeakSet[Any] = WeakSet()
 
     def serve(self, on_start: Callable[[], None], before_stop: Callable[[], Awaitable[None]]) -> None:
         """Returns once SIGINT or SIGTERM has stopped the server."""
@@ -61,6 +72,7 @@ class Server(server.Server):  # type: ignore[misc]
         def build(address: Any) -> Any:
             channel = build_channel(address)
             channel.requestFactory = Request
+            self.newcomers.add(channel._channel)  # What requests know, within the wrapper for HTTP/2.
             return channel
 
         self.http_factory.buildProtocol = build
@@ -80,6 +92,7 @@ class Server(server.Server):  # type: ignore[misc]
             return
         self.is_stopping = True
         self._port.stopListening()
+        await _briefly_while(lambda: any(channel.transport.connected for channel in self.newcomers))
         running = []
         for protocol, details in list(self.connections.items()):
             if instance := details.get("application_instance"):
@@ -92,10 +105,8 @@ class Server(server.Server):  # type: ignore[misc]
             await asyncio.wait(running, timeout=STOP_SECONDS)
         for protocol in self._connected_sockets():
             protocol.close(CloseCode.SERVICE_RESTART)
-        for _ in range(GOODBYE_SECONDS * 50):
-            await asyncio.sleep(0.02)
-            if not self._connected_sockets():
-                break
+        await asyncio.sleep(_LOOK_SECONDS)  # The last responses are still in Twisted's buffers.
+        await _briefly_while(self._connected_sockets)
         self.stop()
 
     def _connected_sockets(self) -> list[Socket]:
