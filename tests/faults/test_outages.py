@@ -123,7 +123,17 @@ async def test_a_server_that_freezes_holding_a_lock_loses_it(make_server):
     assert waiting == ["Through another server", "After waking"]
 
 
-def test_a_full_disk_refuses_writes_as_retryable_and_costs_no_turn(make_server):
+def test_a_turn_goes_on_once_a_full_disk_has_room(own_server):
+    session = own_server.user().new_session()
+    session.start_turn("Go")
+    limit_file_size([own_server.process.pid], 0)
+    assert_retryable(session)
+    limit_file_size([own_server.process.pid], "unlimited")
+    assert not session.publish(*infos(3)).get("turnEnded")
+    assert [message["content"] for message in session.messages] == ["Go", "x", "x", "x"]
+
+
+def test_the_time_of_a_full_disk_does_not_count_against_a_lease(make_server):
     lease_seconds = 5
     server = make_server(CRAFT_LEASE_SECONDS=str(lease_seconds)).start()
     session = server.user().new_session()
@@ -140,8 +150,4 @@ def test_a_full_disk_refuses_writes_as_retryable_and_costs_no_turn(make_server):
     # The runner, which is backing off, has a whole lease to come back in.
     wait_until(lambda: not session.current()["isProcessing"], "the lease to run out")
     assert session.log[-1]["timestamp"] >= int(refused_at + lease_seconds) * 1000
-    session.start_turn("Again")
-    assert not session.publish(*infos(3)).get("turnEnded")
     assert seqs(session.log) == list(range(1, session.current()["headSeq"] + 1))
-    kept = [message["content"] for message in session.messages if message["role"] != "error"]
-    assert kept == ["Go", "Again", "x", "x", "x"]
