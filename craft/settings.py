@@ -67,7 +67,7 @@ match _database.get("ENGINE"):
                 PRAGMA synchronous=FULL;
                 PRAGMA fullfsync=ON;
                 PRAGMA secure_delete=ON;
-                PRAGMA cache_size=-1200;
+                PRAGMA cache_size=-600;
                 PRAGMA cache_spill=4000;
                 PRAGMA wal_autocheckpoint=8000;
                 PRAGMA journal_size_limit=67108864;

@@ -94,10 +94,11 @@ def consistent_read() -> Iterator[None]:
         execute("COMMIT")
 
 
-def keep_undo_in_memory() -> None:
-    """For a connection whose statements are all small. SQLite would copy each page they change to a file."""
+def tune_for_appends() -> None:
+    """For the one connection that makes many small changes, and no large one."""
     if not is_postgres():
-        execute("PRAGMA temp_store=MEMORY")
+        execute("PRAGMA temp_store=MEMORY")  # Or each statement copies the pages that it changes to a file.
+        execute("PRAGMA cache_size=-2000")
 
 
 def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list[Any]:

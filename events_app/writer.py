@@ -110,7 +110,7 @@ class Writer(Generic[Job]):
     def _results(self, jobs: list[Job]) -> list[Any]:
         try:
             if connection.connection is None:
-                sql.keep_undo_in_memory()
+                sql.tune_for_appends()
             return self._commit(jobs)
         except Exception as error:
             connection.close()

@@ -26,7 +26,8 @@ def tune_process() -> None:
 
     # A batch's objects die by their reference counts. The collector need not look at them, nor at the code.
     gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
+    # Its rounds being rare, the older generations come early, or their garbage would pile up for minutes.
+    gc.set_threshold(20_000, 1, 1)
 
 
 def _tune_malloc() -> None:
