@@ -1,10 +1,11 @@
 """What the index proposes for a query. Each stage reads more of fewer passages: words, sketches, text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import msgspec
+from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
 from events_app import sql
@@ -43,20 +44,30 @@ def sessions_with(term: Term) -> RawSQL:
     return RawSQL(f"SELECT session_id FROM {passages} p WHERE {_in_order([term])}", [query])
 
 
-def session_says(term: Term) -> str:
-    """A condition on a row of sessions, with the term's text as its parameter."""
+def may_say(term: Term) -> RawSQL:
+    """A condition on a row of sessions: that it has the term's text, if only in the middle of a word."""
+    return _has_passage(term, engines.has_text(), [term.text])
+
+
+def says(term: Term) -> RawSQL:
+    """As `may_say`, where a word surely starts."""
+    return _has_passage(term, engines.has_text_after_space(), [term.text] * 2)
+
+
+def _has_passage(term: Term, condition: str, params: list[str]) -> RawSQL:
     # PostgreSQL would turn an EXISTS into one pass over all text.
-    return (
+    found = (
         f"(SELECT 1 FROM {PASSAGES} p WHERE p.session_id = {Session._meta.db_table}.id"
-        f" AND CASE WHEN {_in_order([term])} THEN {engines.has_text()} END LIMIT 1) IS NOT NULL"
+        f" AND CASE WHEN {_in_order([term])} THEN {condition} END LIMIT 1) IS NOT NULL"
     )
+    return RawSQL(found, params, BooleanField())
 
 
-def messages(session_ids: Iterable[str], terms: list[Term], wanted: int) -> Iterator[Candidate]:
+def messages(session_ids: Container[str], terms: list[Term], wanted: int) -> Iterator[Candidate]:
     """The newest passage first. To be called within a consistent read, since passages merge."""
     literals = [term.text for term in terms if not term.is_one_word]
     has_literals = f" AND {engines.has_text()}" * len(literals)
-    for batch in batches(_passages(set(session_ids), terms), wanted, _MOST_PASSAGES):
+    for batch in batches(_passages(session_ids, terms), wanted, _MOST_PASSAGES):
         possible = dict(batch)
         is_listed, ids = engines.among(possible)
         found = sql.fetch(
@@ -72,7 +83,7 @@ def messages(session_ids: Iterable[str], terms: list[Term], wanted: int) -> Iter
                 yield from (Candidate(timestamp, session_id, of_line[n]) for n in reversed(numbers))
 
 
-def _passages(session_ids: set[str], terms: list[Term]) -> Iterator[tuple[int, int]]:
+def _passages(session_ids: Container[str], terms: list[Term]) -> Iterator[tuple[int, int]]:
     """The id of each that may have all the terms on one line, and the set of such lines."""
     passages, query = engines.passages_with(terms)
     found = sql.fetch(f"SELECT id, session_id FROM {passages} p {_NEWEST_FIRST}", query)

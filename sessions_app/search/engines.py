@@ -45,12 +45,25 @@ def has_text() -> str:
     return "strpos(text, %s) > 0" if sql.is_postgres() else "instr(text, %s) > 0"
 
 
+def has_text_after_space() -> str:
+    """As `has_text`, where it follows a space or starts a line. Takes the parameter twice."""
+    find, line_feed = ("strpos", "chr(10)") if sql.is_postgres() else ("instr", "char(10)")
+    return f"({find}(text, ' ' || %s) > 0 OR {find}({line_feed} || text, {line_feed} || %s) > 0)"
+
+
 def among(numbers: Iterable[int]) -> tuple[str, str]:
     """What follows `column` in a condition that it is one of the numbers, and its one parameter."""
     listed = ",".join(map(str, numbers))
     if sql.is_postgres():
         return "= ANY(%s::bigint[])", f"{{{listed}}}"
     return "IN (SELECT value FROM json_each(%s))", f"[{listed}]"
+
+
+def numbers(columns: list[str], source: str, *params: object) -> list[list[int]]:
+    """Rows of whole numbers, fetched as one. On SQLite, each row would wait for the interpreter."""
+    line = " || ' ' || ".join(f"({column})" for column in columns)
+    _, lines = sql.fetch_lines(f"SELECT '' || {line} AS line FROM {source}", *params)
+    return [list(map(int, row.split())) for row in lines.splitlines()]
 
 
 @contextmanager

@@ -1,23 +1,22 @@
 """Answering a query: as a filter on sessions, or as hits with snippets."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from heapq import merge
-from itertools import chain, islice
+from itertools import islice
 from operator import attrgetter
 
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from events_app import sql
 from events_app.types.base import Wire
 from events_app.types.messages import Message, Role
 from sessions_app.models import Session
-from sessions_app.search import candidates, unindexed
+from sessions_app.search import candidates, stored, unindexed
 from sessions_app.search.candidates import Candidate, batches
 from sessions_app.search.snippets import snippet
 from sessions_app.search.words import Term, fold, occurrences, parse, searchable, tidy
-from sessions_app.store.rows import MESSAGES, decode_message
 
 _MARKS_PER_TERM = 20
 # Read beyond those that are wanted, so that a few false candidates take no second query.
@@ -59,23 +58,52 @@ def hits(sessions: QuerySet[Session], query: str, count: int) -> list[SearchHit]
 
 
 def _matching(sessions: QuerySet[Session], terms: list[Term], wanted: int) -> Iterator[str]:
-    lately: dict[Term, set[str]] = {term: set() for term in terms}
-    for session_id, message in unindexed.messages(sessions, terms):
-        folded = fold(text := searchable(message))
-        for term, found in lately.items():
-            if any(occurrences(term, text, folded)):
-                found.add(session_id)
-    surely = {term: _has_in_name(term) | _among(found) for term, found in lately.items()}
+    behind = unindexed.behind(sessions)
+    surely = {term: _has_in_name(term) | _among(found) for term, found in _said_lately(behind, terms).items()}
+    outdated = unindexed.outdated(behind)
 
     possible = sessions.filter(*(Q(pk__in=candidates.sessions_with(term)) | surely[term] for term in terms))
     session_ids = possible.values_list("pk", flat=True)
-    checks = [surely[term] | _says(term) for term in terms if not term.is_one_word]
-    if not checks:
-        yield from session_ids[:wanted]
-        return
+    if all(term.is_one_word for term in terms):
+        session_ids = session_ids[: wanted + len(outdated)]
     for batch in batches(session_ids, wanted + _SPARE, _MOST_SESSIONS):
-        confirmed = set(Session.objects.filter(_among(batch), *checks).values_list("pk", flat=True))
+        confirmed = set(batch)
+        for term in terms:
+            confirmed = _saying(confirmed, term, surely[term], outdated)
         yield from filter(confirmed.__contains__, batch)
+
+
+def _said_lately(session_ids: list[str], terms: list[Term]) -> dict[Term, set[str]]:
+    """For each term, the sessions that have it in a message that the index lacks."""
+    said: dict[Term, set[str]] = {term: set() for term in terms}
+    rows = (row for row in unindexed.rows(session_ids) if any(row.session_id not in s for s in said.values()))
+    for session_id, message in unindexed.messages(rows, terms, any):
+        folded = fold(text := searchable(message))
+        for term, found in said.items():
+            if any(occurrences(term, text, folded)):
+                found.add(session_id)
+    return said
+
+
+def _saying(proposed: set[str], term: Term, surely: Q, outdated: set[str]) -> set[str]:
+    """Which of the sessions have the term. Where the index leaves a doubt, their messages decide."""
+    if not term.is_one_word:
+        proposed = _those(proposed, surely | Q(candidates.may_say(term)))
+    doubted = proposed & outdated
+    if not term.is_one_word and term.begins_with_letter:
+        doubted |= proposed - _those(proposed, Q(candidates.says(term)))
+    if doubted := doubted - _those(doubted, surely):
+        open_ones = (one for one in candidates.messages(doubted, [term], _SPARE) if one.session_id in doubted)
+        for session_id, message in _load(open_ones, _SPARE):
+            if _ranges(searchable(message), [term]):
+                doubted.discard(session_id)
+            if not doubted:
+                break
+    return proposed - doubted
+
+
+def _those(session_ids: set[str], condition: Q) -> set[str]:
+    return set(Session.objects.filter(_among(session_ids), condition).values_list("pk", flat=True))
 
 
 def _among(session_ids: Collection[str]) -> Q:
@@ -83,10 +111,6 @@ def _among(session_ids: Collection[str]) -> Q:
         return Q(pk__in=[])
     listing, param = sql.among(session_ids)
     return Q(pk__in=RawSQL(listing[1:-1], [param]))
-
-
-def _says(term: Term) -> Q:
-    return Q(RawSQL(candidates.session_says(term), [term.text], BooleanField()))
 
 
 def _has_in_name(term: Term) -> Q:
@@ -108,42 +132,32 @@ def _in_names(sessions: QuerySet[Session], terms: list[Term], count: int) -> lis
 
 def _in_messages(sessions: QuerySet[Session], terms: list[Term], wanted: int) -> Iterator[SearchHit]:
     names = dict(sessions.values_list("pk", "name"))
-    proposed = merge(
-        _unindexed_with(sessions, terms),
-        candidates.messages(names, terms, wanted + _SPARE),
-        key=attrgetter("timestamp"),
-        reverse=True,
-    )
-    seen = set()
-    for batch in batches(proposed, wanted + _SPARE, _MOST_MESSAGES):
-        # The message decides, so that nothing shows that it no longer says.
-        messages = _load(batch)
-        for _, session_id, message_id in batch:
-            key = (session_id, message_id)
-            if key in seen or not (message := messages.get(key)):
-                continue
-            seen.add(key)
-            if ranges := _ranges(text := searchable(message), terms):
-                name, shown = names[session_id], snippet(text, ranges)
-                yield SearchHit(session_id, name, *shown, message_id, message.position, message.role)
-
-
-def _unindexed_with(sessions: QuerySet[Session], terms: list[Term]) -> list[Candidate]:
-    found = (
+    lately = (
         Candidate(message.timestamp, session_id, message.id)
-        for session_id, message in unindexed.messages(sessions, terms)
+        for session_id, message in unindexed.messages(unindexed.rows(unindexed.behind(sessions)), terms, all)
         if _ranges(searchable(message), terms)
     )
-    return sorted(found, reverse=True)
+    indexed = candidates.messages(names, terms, wanted + _SPARE)
+    proposed = merge(lately, indexed, key=attrgetter("timestamp"), reverse=True)
+    # The message decides, so that nothing shows that it no longer says.
+    for session_id, message in _load(proposed, wanted + _SPARE):
+        if ranges := _ranges(text := searchable(message), terms):
+            name, shown = names[session_id], snippet(text, ranges)
+            yield SearchHit(session_id, name, *shown, message.id, message.position, message.role)
 
 
-def _load(batch: list[Candidate]) -> dict[tuple[str, str], Message]:
-    rows = sql.fetch(
-        f"SELECT session_id, message_id, body FROM (VALUES {', '.join(['(%s, %s)'] * len(batch))}) wanted"
-        f" CROSS JOIN {MESSAGES} WHERE session_id = column1 AND message_id = column2",
-        *chain.from_iterable((one.session_id, one.message_id) for one in batch),
-    )
-    return {(session_id, message_id): decode_message(body) for session_id, message_id, body in rows}
+def _load(proposed: Iterable[Candidate], wanted: int) -> Iterator[tuple[str, Message]]:
+    for batch in batches(_distinct(proposed), wanted, _MOST_MESSAGES):
+        yield from stored.messages(batch)
+
+
+def _distinct(proposed: Iterable[Candidate]) -> Iterator[tuple[str, str]]:
+    """A long message is proposed by each of its pieces, and a changed one in and beside the index."""
+    seen = set()
+    for one in proposed:
+        if (key := (one.session_id, one.message_id)) not in seen:
+            seen.add(key)
+            yield key
 
 
 def _ranges(text: str, terms: list[Term]) -> list[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Keeping a session's passages true to its messages. All but `purge` join the caller's transaction."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from django.db import transaction
 from django.db.models import Max
@@ -9,8 +9,8 @@ from events_app import log, sql
 from events_app.types.messages import Message
 from sessions_app.search import changes, engines, passages
 from sessions_app.search.models import WAITING, Passage, Progress, Residue, Sketch
+from sessions_app.search.passages import Analyser, analyse
 from sessions_app.search.words import searchable
-from sessions_app.store import reading
 from sessions_app.store.records import StoredRecords
 from sessions_app.store.rows import MESSAGES, decode_message
 
@@ -19,28 +19,34 @@ PASSAGES, PROGRESS, SKETCHES = (model._meta.db_table for model in (Passage, Prog
 # A passage joins the newer text after it once that has a third of its size.
 _MERGE_RATIO = 3
 _MAX_MERGED = 6
+_MAX_FRESH = 500
 
 
-def advance(session_id: str, budget: int) -> bool:
+def rehearse(session_id: str, budget: int, analyser: Analyser) -> None:
+    """Shows an analyser that remembers what `advance` will probably ask of it. Needs no lock."""
+    done, head = _cursors(session_id)
+    fresh = _messages(session_id, done + 1, _end_of_step(session_id, done, budget, head))
+    _, messages = _with_tail(session_id, fresh)
+    list(passages.cut(session_id, messages, analyser))
+
+
+def advance(session_id: str, budget: int, analyser: Analyser = analyse) -> bool:
     """Indexes about `budget` bytes of the session's new messages. Returns whether that was all."""
     engines.lock(session_id)
-    found = sql.fetch(
-        f"SELECT s.head_seq, COALESCE(p.seq, 0) FROM {log.STREAMS} s"
-        f" LEFT JOIN {PROGRESS} p ON p.session_id = s.id WHERE s.id = %s",
-        session_id,
-    )
-    if not found or found[0][0] <= found[0][1]:
+    done, head = _cursors(session_id)
+    if done >= head:
         return True
-    head, done = map(int, found[0])
-    new = reading.page(session_id, done, budget=budget)
-    reached = min(head, _last_event_before_next(session_id, new.next_position)) if new.next_position else head
+    reached = _end_of_step(session_id, done, budget, head)
 
     rewritten = -1
     for position in sorted(_changed(session_id, done, reached)):
         if position > rewritten:
             rewritten = _rewrite(session_id, position)
-    if fresh := [one for one in map(decode_message, new.bodies) if (one.position or 0) <= reached]:
-        _append(session_id, fresh)
+    if fresh := _messages(session_id, done + 1, reached):
+        replaced, messages = _with_tail(session_id, fresh)
+        if replaced:
+            _delete(session_id, *replaced)
+        _store(session_id, messages, analyser)
     sql.execute(
         f"INSERT INTO {PROGRESS} (session_id, seq) VALUES (%s, %s)"
         " ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq",
@@ -79,21 +85,37 @@ def purge() -> None:
         Residue.objects.filter(pk__lte=newest).delete()
 
 
-def _last_event_before_next(session_id: str, position: int) -> int:
-    """A call's result mostly comes before the next message. Passing over it now saves a rewrite."""
-    [(following,)] = sql.fetch(
-        f"SELECT MIN(position) FROM {MESSAGES} WHERE session_id = %s AND position > %s", session_id, position
+def _cursors(session_id: str) -> tuple[int, int]:
+    """The last seq that is indexed, and the last that is logged."""
+    found = sql.fetch(
+        f"SELECT COALESCE(p.seq, 0), s.head_seq FROM {log.STREAMS} s"
+        f" LEFT JOIN {PROGRESS} p ON p.session_id = s.id WHERE s.id = %s",
+        session_id,
     )
-    return int(following) - 1 if following else position
+    return found[0] if found else (0, 0)
+
+
+def _end_of_step(session_id: str, done: int, budget: int, head: int) -> int:
+    """The event before the first message that does not fit. A call's result has mostly come by then."""
+    sizes = engines.numbers(
+        ["position", "size"],
+        f"{MESSAGES} WHERE session_id = %s AND position > %s AND position <= %s ORDER BY position LIMIT %s",
+        *(session_id, done, head, _MAX_FRESH + 1),
+    )
+    for count, (position, size) in enumerate(sizes):
+        budget -= size
+        if count == _MAX_FRESH or (count and budget < 0):
+            return position - 1
+    return head
 
 
 def _changed(session_id: str, done: int, reached: int) -> set[int]:
     """The positions, already indexed, whose messages these events have changed."""
     if not done:
         return {WAITING}
-    found = sql.fetch(
-        f"SELECT {changes.position()} FROM {log.EVENTS}"
-        f" WHERE stream_id = %s AND seq > %s AND seq <= %s AND type IN {changes.TYPES}",
+    found = engines.numbers(
+        [changes.position()],
+        f"{log.EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s AND type IN {changes.TYPES}",
         *(session_id, done, reached),
     )
     return {position for (position,) in found if position <= done}
@@ -107,17 +129,19 @@ def _rewrite(session_id: str, position: int, without: str | None = None) -> int:
         *(session_id, position),
     )
     first, last = following[0] if following and following[0][0] <= position else (position, position)
-    _replace(
-        session_id, first, last, (one for one in _messages(session_id, first, last) if one.id != without)
-    )
+    _delete(session_id, first, last)
+    _store(session_id, (one for one in _messages(session_id, first, last) if one.id != without), analyse)
     return last
 
 
-def _append(session_id: str, fresh: list[Message]) -> None:
-    """Small passages merge as they grow, so a message is rewritten a few times, not for each later one."""
-    tail = sql.fetch(
-        f'SELECT "first", "last", LENGTH(text) FROM {PASSAGES}'
-        ' WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT %s',
+def _with_tail(session_id: str, fresh: list[Message]) -> tuple[tuple[int, int] | None, list[Message]]:
+    """The positions of the passages that join the fresh messages, and all their messages together.
+
+    Small passages merge as they grow, so a message is rewritten a few times, not for each later one.
+    """
+    tail = engines.numbers(
+        ['"first"', '"last"', "LENGTH(text)"],
+        f'{PASSAGES} WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT %s',
         *(session_id, WAITING, _MAX_MERGED),
     )
     start, size = None, sum(len(searchable(message)) for message in fresh)
@@ -126,34 +150,32 @@ def _append(session_id: str, fresh: list[Message]) -> None:
             break
         size, start = size + length, first
     if start is None:
-        _store(session_id, fresh)
-    else:
-        end = tail[0][1]
-        _replace(session_id, start, end, [*_messages(session_id, start, end), *fresh])
+        return None, fresh
+    end = tail[0][1]
+    return (start, end), [*_messages(session_id, start, end), *fresh]
 
 
-def _replace(session_id: str, first: int, last: int, messages: Iterable[Message]) -> None:
+def _delete(session_id: str, first: int, last: int) -> None:
     sql.execute(
         f'DELETE FROM {PASSAGES} WHERE session_id = %s AND "last" BETWEEN %s AND %s', session_id, first, last
     )
-    _store(session_id, messages)
 
 
-def _store(session_id: str, messages: Iterable[Message]) -> None:
-    for row, word_order, word_lines in passages.cut(session_id, messages):
+def _store(session_id: str, messages: Iterable[Message], analyser: Analyser) -> None:
+    for row, analysis in passages.cut(session_id, messages, analyser):
         sql.insert(PASSAGES, [row])
         sql.execute(
             f"INSERT INTO {SKETCHES} (passage_id, word_order, word_lines)"
             f' SELECT id, %s, %s FROM {PASSAGES} WHERE session_id = %s AND "last" = %s'
             ' ORDER BY "first", id DESC LIMIT 1',
-            *(word_order, word_lines, session_id, row.last),
+            *(analysis.word_order, analysis.word_lines, session_id, row.last),
         )
 
 
-def _messages(session_id: str, first: int, last: int) -> Iterator[Message]:
-    bodies = f"SELECT body FROM {MESSAGES} WHERE session_id = %s AND position"
+def _messages(session_id: str, first: int, last: int) -> list[Message]:
+    bodies = f"SELECT body AS line FROM {MESSAGES} WHERE session_id = %s AND position"
     if first == WAITING:
-        found = sql.fetch(f"{bodies} IS NULL ORDER BY id", session_id)
+        _, lines = sql.fetch_lines(f"{bodies} IS NULL ORDER BY id", session_id)
     else:
-        found = sql.fetch(f"{bodies} BETWEEN %s AND %s ORDER BY position", session_id, first, last)
-    return (decode_message(body) for (body,) in found)
+        _, lines = sql.fetch_lines(f"{bodies} BETWEEN %s AND %s ORDER BY position", session_id, first, last)
+    return list(map(decode_message, lines.splitlines()))

@@ -1,99 +1,112 @@
 """Follows the log in rounds, and yields to appends: it shares their process and, on SQLite, their lock."""
 
 import asyncio
-import threading
 import time
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
 
 from events_app import log, sql
 from events_app.database import in_thread
 from events_app.types.limits import KIB
-from events_app.writer import batch_written
-from sessions_app.search import engines, index
+from sessions_app.search import engines, index, passages
 
 TICK_SECONDS = 0.4
 SWEEP_SECONDS = 15
-# A search reads what the index lacks, so trailing costs no results, but it does cost searches time.
+# A search reads what the index lacks. So a session can wait until it has logged a passage's worth, or has
+# gone quiet, and most messages are indexed only once.
+RIPE_BYTES = passages.PASSAGE_CHARS
+QUIET_SECONDS = 8
 PATIENCE_SECONDS = 10
 # A step that seems longer has been waiting, which earns no rest.
 LONGEST_STEP_SECONDS = 0.08
 # Events a second, logged by any process.
 BURST_RATE = 500
 BUSY_SHARE = 0.1
+# Beside its text, a session costs a step as much as this many bytes.
+_SESSION_BYTES = 2 * KIB
 
 
 class Pace(NamedTuple):
     """A step is one transaction. The rest after it is `rest` times as long."""
 
-    step_seconds: float
     step_bytes: int
-    rest: int
+    rest: float
 
 
-IDLE = Pace(0.02, 64 * KIB, rest=1)
-LIVE = Pace(0.003, 16 * KIB, rest=7)
-OVERDUE = Pace(0.02, 16 * KIB, rest=0)
+IDLE = Pace(64 * KIB, rest=1)
+LIVE = Pace(RIPE_BYTES, rest=7)
+
+
+class Backlog(NamedTuple):
+    size: int
+    unchanged_since: float
 
 
 class Rounds:
-    """A round lists the sessions that the index is behind on, and indexes each to its end."""
+    """A round lists the sessions that are ripe, and indexes what they have by then, in turns."""
 
     def __init__(self, newest_event: int, now: float) -> None:
-        self.due: list[str] = []
-        # The index has all that was logged before this time.
+        # Each session with the bytes of its log that are left.
+        self.due: deque[tuple[str, int]] = deque()
+        # The index has all that was ripe at this time.
         self.complete_at = self._began_at = now
+        self._backlogs: dict[str, Backlog] = {}
         self._swept_at = float("-inf")
         self._looked_to = newest_event
 
     def begin(self, settled_event: int, now: float) -> None:
         """Event ids are only a hint: on PostgreSQL they commit out of order, and a rebuild logs nothing."""
         if now - self._swept_at > SWEEP_SECONDS:
-            self.due = behind()
+            sizes = behind()
             index.purge()
             self._swept_at = now
         else:
-            self.due = behind(self._looked_to)
+            sizes = behind(self._looked_to, self._backlogs)
+        unchanged = {key: old for key, old in self._backlogs.items() if sizes.get(key) == old.size}
+        self._backlogs = {key: Backlog(size, now) for key, size in sizes.items()} | unchanged
+        self.due = deque(
+            (session_id, size)
+            for session_id, (size, unchanged_since) in self._backlogs.items()
+            if size >= RIPE_BYTES or now - unchanged_since >= QUIET_SECONDS
+        )
         self._looked_to, self._began_at = settled_event, now
         self._note_if_done()
 
-    def step(self, pace: Pace) -> float:
-        """Returns the seconds that it took, without those of waiting to begin."""
-        # SQLite's commits are costly, so sessions share one. PostgreSQL's locks must not be held in pairs.
+    def step(self, budget: int) -> float:
+        """Returns the seconds that it took, without those of waiting for SQLite's lock."""
+        started, taken, analyser = time.monotonic(), self._take(budget), cache(passages.analyse)
+        if not sql.is_postgres():
+            for session_id in taken:
+                index.rehearse(session_id, budget, analyser)
+        rehearsed = time.monotonic() - started
         with engines.unsynced_transaction():
             started = time.monotonic()
-            while self.due:
-                session_id = self.due.pop()
-                if not index.advance(session_id, pace.step_bytes):
-                    self.due.insert(0, session_id)
-                if sql.is_postgres() or time.monotonic() - started > pace.step_seconds:
-                    break
+            for session_id, size in taken.items():
+                if not index.advance(session_id, budget, analyser) and size - budget >= RIPE_BYTES:
+                    self.due.append((session_id, size - budget))
         self._note_if_done()
-        return time.monotonic() - started
+        return rehearsed + time.monotonic() - started
+
+    def _take(self, budget: int) -> dict[str, int]:
+        """SQLite's commits are costly, so sessions share one. PostgreSQL's locks are held one at a time."""
+        taken: dict[str, int] = {}
+        while self.due and budget > 0 and not (taken and sql.is_postgres()):
+            session_id, size = self.due.popleft()
+            taken[session_id] = size
+            budget -= size + _SESSION_BYTES
+        return taken
 
     def _note_if_done(self) -> None:
         if not self.due:
             self.complete_at = self._began_at
 
 
-class _Appends:
-    """Taking turns with SQLite's writer wastes no time, and never leaves it waiting for two steps."""
-
-    def __init__(self) -> None:
-        self._written = threading.Event()
-        batch_written.connect(self._note)
-
-    def let_one_pass(self, step_seconds: float) -> None:
-        self._written.clear()
-        self._written.wait(2 * step_seconds)
-
-    def _note(self, **_: Any) -> None:
-        self._written.set()
-
-
 async def follow_forever() -> None:
     previous = await in_thread(_newest_event)
-    ticked_at = stepped_at = time.monotonic()
-    rounds, took, appends = Rounds(previous, ticked_at), 0.0, _Appends()
+    ticked_at = rested_at = time.monotonic()
+    rounds = Rounds(previous, ticked_at)
     while True:
         await asyncio.sleep(ticked_at + TICK_SECONDS - time.monotonic())
         newest, now = await in_thread(_newest_event), time.monotonic()
@@ -105,40 +118,49 @@ async def follow_forever() -> None:
             await in_thread(rounds.begin, settled, now)
 
         next_tick = now + TICK_SECONDS
-        while rounds.due and (rested_at := stepped_at + took * pace.rest) <= next_tick:
-            began, serving = time.monotonic(), time.thread_time()
+        while rounds.due and max(rested_at, began := time.monotonic()) <= next_tick:
+            serving = time.thread_time()
             await asyncio.sleep(rested_at - began)
-            took = min(await in_thread(rounds.step, pace), LONGEST_STEP_SECONDS)
-            if pace is OVERDUE and not sql.is_postgres():
-                await in_thread(appends.let_one_pass, took)
-            stepped_at = time.monotonic()
+            took = await in_thread(rounds.step, pace.step_bytes)
+            # Waiting for SQLite's lock counts as rest.
+            rested_at = max(rested_at, began) + took + min(took, LONGEST_STEP_SECONDS) * pace.rest
             # Nothing is logged, but the event loop has readers to serve.
-            if pace is IDLE and time.thread_time() - serving > BUSY_SHARE * (stepped_at - began):
-                pace = LIVE
+            if pace is IDLE and time.thread_time() - serving > BUSY_SHARE * (time.monotonic() - began):
+                pace = _shared(began - rounds.complete_at)
 
 
 def pace_for(events_a_second: float, lag_seconds: float) -> Pace | None:
     """A burst has the process to itself, but only for so long."""
     if not events_a_second:
         return IDLE
-    if lag_seconds > PATIENCE_SECONDS:
-        return OVERDUE
-    return LIVE if events_a_second <= BURST_RATE else None
+    if events_a_second > BURST_RATE and lag_seconds < PATIENCE_SECONDS:
+        return None
+    return _shared(lag_seconds)
 
 
-def behind(after_event: int | None = None) -> list[str]:
-    """The sessions that the index is behind on: all, or those that have logged since that event."""
+def _shared(lag_seconds: float) -> Pace:
+    """The index's share grows by degrees, so that a lasting load settles at the share that it needs."""
+    urgency = 1 + (lag_seconds / PATIENCE_SECONDS) ** 2
+    return LIVE._replace(rest=max(LIVE.rest / urgency, IDLE.rest))
+
+
+def behind(after_event: int | None = None, known: Collection[str] = ()) -> dict[str, int]:
+    """The logged bytes that the index lacks: of all sessions, or of the known and those active since."""
     query = (
-        f"SELECT s.id FROM {log.STREAMS} s LEFT JOIN {index.PROGRESS} p ON p.session_id = s.id"
+        f"SELECT s.id || ' ' || (s.log_size - e.start) AS line FROM {log.STREAMS} s"
+        f" LEFT JOIN {index.PROGRESS} p ON p.session_id = s.id"
+        f" JOIN {log.EVENTS} e ON e.stream_id = s.id AND e.seq = COALESCE(p.seq, 0) + 1"
         " WHERE s.head_seq > COALESCE(p.seq, 0)"
     )
     if after_event is None:
-        found = sql.fetch(query)
+        _, lines = sql.fetch_lines(query)
     else:
-        found = sql.fetch(
-            f"{query} AND s.id IN (SELECT stream_id FROM {log.EVENTS} WHERE id > %s)", after_event
+        listing, param = sql.among(known)
+        active = f"SELECT stream_id FROM {log.EVENTS} WHERE id > %s"
+        _, lines = sql.fetch_lines(
+            f"{query} AND s.id IN ({active} UNION {listing[1:-1]})", after_event, param
         )
-    return [session_id for (session_id,) in found]
+    return {session_id: int(size) for session_id, size in map(str.split, lines.decode().splitlines())}
 
 
 def _newest_event() -> int:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+import msgspec
+
 from events_app.types.codec import clean_text
 from events_app.types.messages import Message
 
@@ -27,6 +29,7 @@ _PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
 _SIGN = re.compile(rf"[^\w\s]|[_{_UNSPACED}]")
 _TOKEN = re.compile(rf" ?(?:{_LETTER}+|[^ ])")
 _IS_LETTER = re.compile(_LETTER).match
+_WORD_EDGE = re.compile(rf"(?<!{_LETTER})|(?!{_LETTER})|{_HUMP.pattern}")
 _QUERY_PART = re.compile(r'(?<!\S)["“]([^"“”]+)["”](?!\S)|(\S+)')
 # ASCII punctuation and controls are syntax to both databases, so they move to a private use area.
 _DISGUISE = {code: 0xE000 + code for code in range(128) if not chr(code).isalnum()}
@@ -43,6 +46,11 @@ class Term(NamedTuple):
     def is_one_word(self) -> bool:
         """Then the index alone is exact."""
         return self.text == self.prefix or self.text in self.words
+
+    @property
+    def begins_with_letter(self) -> bool:
+        """Then it does not count in the middle of a word."""
+        return bool(_IS_LETTER(self.text))
 
 
 def searchable(message: Message) -> str:
@@ -91,6 +99,14 @@ def occurrences(term: Term, text: str, folded: str) -> Iterator[tuple[int, int]]
             yield at, end
 
 
+def whole_words(text: str, start: int, end: int) -> str:
+    """That part of the text, with its ends moved on so that the cuts make no new words."""
+    if edge := _WORD_EDGE.search(text, start, end):
+        start = edge.start()
+    last = _WORD.match(text, end)
+    return text[start : last.end(1) if last else end] if start < end else ""
+
+
 def _is_within_word(text: str, at: int) -> bool:
     return bool(at and _IS_LETTER(text, at - 1) and _IS_LETTER(text, at))
 
@@ -108,4 +124,4 @@ def _values(value: Any) -> Iterator[str]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _values(item)
     elif value:
-        yield str(value)
+        yield value if isinstance(value, str) else msgspec.json.encode(value).decode()

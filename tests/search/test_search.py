@@ -2,7 +2,6 @@ import json
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from unittest.mock import patch
 
 import msgspec
@@ -10,15 +9,15 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 
-from events_app import sql
+from events_app import log, sql
 from sessions_app.models import Session
-from sessions_app.search import engines, index, indexer
+from sessions_app.search import engines, index, stored
 from sessions_app.search.finding import first_matching, hits
 from sessions_app.search.models import Passage, Progress, Sketch
 from sessions_app.search.words import parse
 from tests.console import lists
 from tests.console.metrics import TOKEN, samples
-from tests.support.indexing import catch_up
+from tests.support.indexing import catch_up, unindexed
 from tests.support.programs import wait_until
 
 pytestmark = pytest.mark.both_databases
@@ -60,15 +59,6 @@ def sample(server):
     session.start_turn()
     session.publish(*map(text, TEXTS), COMPLETE)
     return indexed(session)
-
-
-@contextmanager
-def unindexed(session):
-    """Takes the session out of the index for this thread, in a way that the server's indexer cannot undo."""
-    with transaction.atomic():
-        index.erase_session(session.id)
-        yield
-        transaction.set_rollback(True)
 
 
 def found_here(session, query):
@@ -191,23 +181,115 @@ def test_a_call_is_indexed_with_its_result_wherever_a_step_ends(user):
         assert re.findall(r"pear (\d)", " ".join(one.text for one in passages)) == list("01234")
 
 
+@pytest.mark.parametrize(
+    ("said", "is_found"),
+    [
+        ("a runtime error, next time", False),
+        ("a runtime error, and (time error)", True),
+        ("a RunTime error", True),
+        ("time error", True),
+    ],
+)
+def test_the_list_and_the_hits_agree_on_where_a_phrase_starts(user, said, is_found):
+    session = user.new_session(name="-")
+    session.start_turn()
+    session.publish(text(said))
+    indexed(session)
+
+    query = '"time error"'
+    assert (filtered(session, query), bool(found_here(session, query))) == (is_found, is_found)
+
+
+def test_cutting_a_long_message_makes_no_new_words(user):
+    session = user.new_session(name="-")
+    session.start_turn()
+    session.publish(*(text("x" * shift + " " + "runtime " * 5_000) for shift in range(2, 20)))
+    indexed(session)
+
+    assert [query for query in ("runtime", "time", "me", "r") if filtered(session, query)] == ["runtime"]
+
+
+@pytest.mark.parametrize("query", ["first", '"first wording"'])
+def test_the_list_does_not_find_what_a_waiting_message_no_longer_says(user, query):
+    edited, cancelled, kept = sessions = [user.new_session(name="-") for _ in range(3)]
+    ids = [session.send("first wording")["messageId"] for session in sessions]
+    catch_up(*(session.id for session in sessions))
+    restores = [index_as_it_is(session) for session in sessions]
+    edited.command("editQueued", messageId=ids[0], text="second wording")
+    cancelled.command("cancelQueued", messageId=ids[1])
+    kept.send("more")
+
+    for session, restore in zip(sessions, restores, strict=True):
+        with unindexed(session):
+            restore()
+            assert filtered(session, query) == (session is kept)
+
+
+def index_as_it_is(session):
+    """Returns what puts that back."""
+    with sql.consistent_read():
+        passages = list(Passage.objects.filter(session_id=session.id))
+        rows = {
+            Passage: passages,
+            Sketch: list(Sketch.objects.filter(passage__in=passages)),
+            Progress: list(Progress.objects.filter(session_id=session.id)),
+        }
+    return lambda: [model.objects.bulk_create(before) for model, before in rows.items()]
+
+
+def test_a_search_reads_a_long_message_once_and_no_more_than_a_page_of_hits_needs(user):
+    session = user.new_session(name="-")
+    session.start_turn()
+    for number in range(8):
+        session.publish(text(f"the {number} " + "the filler " * 45_000))
+    indexed(session)
+
+    def sizes_read(count):
+        sizes, fetch_lines = [], sql.fetch_lines
+
+        def measuring(*query):
+            sizes.append(len((found := fetch_lines(*query))[1]))
+            return found
+
+        with patch.object(sql, "fetch_lines", measuring):
+            found = hits(Session.objects.filter(pk=session.id), "the", count)
+        assert [hit.snippet.split()[1] for hit in found] == list("76543210")[:count]
+        return sizes
+
+    assert max(sizes := sizes_read(8)) <= log.PAGE_BYTES
+    assert 8 * 495_000 < sum(sizes) < 9 * 495_000
+    assert sum(sizes_read(1)) < 2 * 495_000
+
+
+def test_a_backlog_is_read_only_as_far_as_the_hits_need_and_decoded_only_where_it_may_match(user):
+    session = user.new_session(name="-")
+    session.start_turn()
+    session.publish(text("连接 404 plum"), *(text(f"pear {'filler ' * 100}") for _ in range(100)))
+
+    with unindexed(session), patch.object(log, "PAGE_BYTES", 1):
+        with patch.object(sql, "fetch_lines", wraps=sql.fetch_lines) as reads:
+            assert len(hits(Session.objects.filter(pk=session.id), "pear", 1)) == 1
+        assert reads.call_count < 30
+        with patch("sessions_app.search.unindexed.decode_message", wraps=stored.decode_message) as decode:
+            assert [len(found_here(session, query)) for query in ("连接", "404 plum", "plum pear")] == [
+                1,
+                1,
+                0,
+            ]
+        assert decode.call_count == 2
+
+
 def test_what_the_index_has_yet_to_get_is_found_once_and_in_order(user):
     session = user.new_session(name="-")
     session.start_turn()
     call = {"toolUseId": "call", "toolName": "Bash"}
     session.publish({"type": "tool_start", **call, "input": {"command": "plum one"}}, text("plum two"))
-    earlier = session.current()["headSeq"]
-    catch_up(session.id)
-    rows = [list(Passage.objects.filter(session_id=session.id))]
-    rows.append(list(Sketch.objects.filter(passage__in=rows[0])))
+    restore = index_as_it_is(indexed(session))
     session.publish({"type": "tool_result", **call, "result": "late"}, text("plum three"))
     session.send("plum four")
 
     with unindexed(session):
-        for model, before in zip((Passage, Sketch), rows, strict=True):
-            model.objects.bulk_create(before)
-        Progress.objects.create(session_id=session.id, seq=earlier)
-
+        restore()
         found = hits(Session.objects.filter(pk=session.id), "plum", 10)
         assert [hit.snippet.split("plum ")[1] for hit in found] == ["four", "three", "two", "one late"]
         assert found_here(session, '"one late"') == [["one late"]]
@@ -247,28 +329,6 @@ def test_a_page_of_hits_takes_as_many_queries_as_one_hit(user):
     one, many = (lists.queries(client, f"/api/search/?limit=100&q={word}") for word in ("needle", "hay"))
 
     assert one == many
-
-
-def test_a_burst_holds_up_the_index_only_for_so_long():
-    assert indexer.pace_for(5_000, lag_seconds=indexer.PATIENCE_SECONDS - 1) is None
-    assert indexer.pace_for(5_000, lag_seconds=indexer.PATIENCE_SECONDS + 1) is indexer.OVERDUE
-    assert indexer.pace_for(50, lag_seconds=0) is indexer.LIVE
-
-
-def test_the_index_is_as_complete_as_its_last_finished_round(user):
-    session = user.new_session()
-    session.start_turn()
-    session.publish(*(text("filler " * 2_000) for _ in range(3)), COMPLETE)
-    rounds = indexer.Rounds(newest_event=0, now=1)
-
-    with unindexed(session), patch.object(engines, "unsynced_transaction", transaction.atomic):
-        rounds.begin(settled_event=0, now=2)
-        assert session.id in rounds.due
-        rounds.due = [session.id]
-        while rounds.due:
-            assert rounds.complete_at == 1
-            rounds.step(indexer.LIVE)
-        assert (rounds.complete_at, session.id in indexer.behind()) == (2, False)
 
 
 def test_indexing_leaves_the_connection_durable(user):

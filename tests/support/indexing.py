@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 from django.db import transaction
 
 from events_app import log
@@ -11,3 +13,12 @@ def catch_up(*session_ids):
         while not is_done:
             with transaction.atomic():
                 is_done = index.advance(session_id, log.PAGE_BYTES)
+
+
+@contextmanager
+def unindexed(session):
+    """Takes the session out of the index for this thread, in a way that the server's indexer cannot undo."""
+    with transaction.atomic():
+        index.erase_session(session.id)
+        yield
+        transaction.set_rollback(True)
