@@ -141,7 +141,8 @@ def pace_for(events_a_second: float, lag_seconds: float) -> Pace | None:
 def _shared(lag_seconds: float) -> Pace:
     """The index's share grows by degrees, so that a lasting load settles at the share that it needs."""
     urgency = 1 + (lag_seconds / PATIENCE_SECONDS) ** 2
-    return LIVE._replace(rest=max(LIVE.rest / urgency, IDLE.rest))
+    # Steps grow too, since each must wait for SQLite's busy lock.
+    return Pace(min(int(LIVE.step_bytes * urgency), IDLE.step_bytes), max(LIVE.rest / urgency, IDLE.rest))
 
 
 def behind(after_event: int | None = None, known: Collection[str] = ()) -> dict[str, int]:

@@ -32,6 +32,7 @@ def test_a_burst_holds_up_the_index_only_for_so_long():
     assert pace_for(50, 0) == LIVE
     rests = [pace_for(5_000, lag).rest for lag in (PATIENCE_SECONDS, 2 * PATIENCE_SECONDS, 600)]
     assert LIVE.rest > rests[0] > rests[1] > rests[2] == pace_for(0, 600).rest == IDLE.rest
+    assert pace_for(5_000, 600) == IDLE
 
 
 def test_a_session_with_little_new_text_waits_until_it_is_quiet(user):
