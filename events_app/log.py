@@ -89,9 +89,6 @@ class StreamRow(msgspec.Struct, gc=False):
     state: str
 
 
-_STREAM_COLUMNS = ", ".join(StreamRow.__struct_fields__)
-
-
 class EventRow(msgspec.Struct, gc=False):
     stream_id: str
     seq: int
@@ -114,17 +111,14 @@ def streams(ids: Collection[str], *, lock: bool = False) -> dict[str, StreamRow]
     """Locks are taken in id order, so that two writers never wait for each other in a circle."""
     listing, param = sql.among(ids)
     locking = "ORDER BY id FOR NO KEY UPDATE" if lock and sql.is_postgres() else ""
-    found = sql.fetch(
-        f"SELECT {_STREAM_COLUMNS} FROM {STREAMS} WHERE id IN {listing} {locking}",
-        param,
-        keep_plan=True,
-    )
+    source = f"{STREAMS} WHERE id IN {listing} {locking}"
+    found = sql.fetch_at_once(StreamRow.__struct_fields__, source, param, keep_plan=True)
     return {row[0]: StreamRow(*row) for row in found}
 
 
 def revisions(ids: Collection[str]) -> dict[str, int]:
     listing, param = sql.among(ids)
-    return dict(sql.fetch(f"SELECT id, revision FROM {STREAMS} WHERE id IN {listing}", param))
+    return dict(sql.fetch_at_once(["id", "revision"], f"{STREAMS} WHERE id IN {listing}", param))
 
 
 def append(heads: list[StreamRow], events: list[EventRow], pieces: list[PieceRow], *beside: Rows) -> None:

@@ -19,6 +19,8 @@ _BEGIN_POSTGRES_READ = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
 )
 
+_decode_lines = msgspec.json.Decoder().decode_lines
+
 
 class Rows(NamedTuple):
     """For `insert_all`. The structs' fields are the columns."""
@@ -59,6 +61,15 @@ def fetch_lines(query: str, *params: Any) -> tuple[int, bytes]:
     lines = "CAST(group_concat(line, char(10)) AS BLOB)"
     [(count, text)] = fetch(f"SELECT COUNT(*), {lines} FROM ({query})", *params)
     return count, text or b""
+
+
+def fetch_at_once(columns: Sequence[str], source: str, *params: Any, keep_plan: bool = False) -> list[Any]:
+    """As `fetch`, for texts and whole numbers, but SQLite hands over all the rows as one."""
+    listed = ", ".join(columns)
+    if is_postgres():
+        return fetch(f"SELECT {listed} FROM {source}", *params, keep_plan=keep_plan)
+    _, lines = fetch_lines(f"SELECT json_array({listed}) AS line FROM {source}", *params)
+    return _decode_lines(lines)
 
 
 def insert(table: str, rows: Sequence[msgspec.Struct], replace_on: Sequence[str] = ()) -> None:

@@ -112,11 +112,9 @@ class SessionState(Struct, omit_defaults=True):
     def leases(self) -> list[Publisher]:
         """The publishers that still have a turn or a background task."""
         busy = {call.turn_id for call in self.calls.values()}
-        return [
-            publisher
-            for publisher in self.publishers.values()
-            if self.is_running(publisher.turn_id) or publisher.turn_id in busy
-        ]
+        if self.turn:
+            busy.add(self.turn.id)
+        return [publisher for publisher in self.publishers.values() if publisher.turn_id in busy]
 
     @property
     def has_startable_message(self) -> bool:

@@ -59,13 +59,6 @@ def among(numbers: Iterable[int]) -> tuple[str, str]:
     return "IN (SELECT value FROM json_each(%s))", f"[{listed}]"
 
 
-def numbers(columns: list[str], source: str, *params: object) -> list[list[int]]:
-    """Rows of whole numbers, fetched as one. On SQLite, each row would wait for the interpreter."""
-    line = " || ' ' || ".join(f"({column})" for column in columns)
-    _, lines = sql.fetch_lines(f"SELECT '' || {line} AS line FROM {source}", *params)
-    return [list(map(int, row.split())) for row in lines.splitlines()]
-
-
 @contextmanager
 def unsynced_transaction() -> Iterator[None]:
     """Its commit does not wait for the disk. What a power cut takes of the index is indexed again."""

@@ -97,7 +97,7 @@ def _cursors(session_id: str) -> tuple[int, int]:
 
 def _end_of_step(session_id: str, done: int, budget: int, head: int) -> int:
     """The event before the first message that does not fit. A call's result has mostly come by then."""
-    sizes = engines.numbers(
+    sizes = sql.fetch_at_once(
         ["position", "size"],
         f"{MESSAGES} WHERE session_id = %s AND position > %s AND position <= %s ORDER BY position LIMIT %s",
         *(session_id, done, head, _MAX_FRESH + 1),
@@ -105,7 +105,7 @@ def _end_of_step(session_id: str, done: int, budget: int, head: int) -> int:
     for count, (position, size) in enumerate(sizes):
         budget -= size
         if count == _MAX_FRESH or (count and budget < 0):
-            return position - 1
+            return int(position) - 1
     return head
 
 
@@ -113,7 +113,7 @@ def _changed(session_id: str, done: int, reached: int) -> set[int]:
     """The positions, already indexed, whose messages these events have changed."""
     if not done:
         return {WAITING}
-    found = engines.numbers(
+    found = sql.fetch_at_once(
         [changes.position()],
         f"{log.EVENTS} WHERE stream_id = %s AND seq > %s AND seq <= %s AND type IN {changes.TYPES}",
         *(session_id, done, reached),
@@ -139,7 +139,7 @@ def _with_tail(session_id: str, fresh: list[Message]) -> tuple[tuple[int, int] |
 
     Small passages merge as they grow, so a message is rewritten a few times, not for each later one.
     """
-    tail = engines.numbers(
+    tail = sql.fetch_at_once(
         ['"first"', '"last"', "LENGTH(text)"],
         f'{PASSAGES} WHERE session_id = %s AND "last" > %s ORDER BY "last" DESC LIMIT %s',
         *(session_id, WAITING, _MAX_MERGED),

@@ -147,21 +147,17 @@ def _shared(lag_seconds: float) -> Pace:
 
 def behind(after_event: int | None = None, known: Collection[str] = ()) -> dict[str, int]:
     """The logged bytes that the index lacks: of all sessions, or of the known and those active since."""
-    query = (
-        f"SELECT s.id || ' ' || (s.log_size - e.start) AS line FROM {log.STREAMS} s"
-        f" LEFT JOIN {index.PROGRESS} p ON p.session_id = s.id"
+    columns = ["s.id", "s.log_size - e.start"]
+    source = (
+        f"{log.STREAMS} s LEFT JOIN {index.PROGRESS} p ON p.session_id = s.id"
         f" JOIN {log.EVENTS} e ON e.stream_id = s.id AND e.seq = COALESCE(p.seq, 0) + 1"
         " WHERE s.head_seq > COALESCE(p.seq, 0)"
     )
     if after_event is None:
-        _, lines = sql.fetch_lines(query)
-    else:
-        listing, param = sql.among(known)
-        active = f"SELECT stream_id FROM {log.EVENTS} WHERE id > %s"
-        _, lines = sql.fetch_lines(
-            f"{query} AND s.id IN ({active} UNION {listing[1:-1]})", after_event, param
-        )
-    return {session_id: int(size) for session_id, size in map(str.split, lines.decode().splitlines())}
+        return dict(sql.fetch_at_once(columns, source))
+    listing, param = sql.among(known)
+    ids = f"SELECT stream_id FROM {log.EVENTS} WHERE id > %s UNION {listing[1:-1]}"
+    return dict(sql.fetch_at_once(columns, f"{source} AND s.id IN ({ids})", after_event, param))
 
 
 def _newest_event() -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakSet
 
 from daphne import server
+from twisted.internet import asyncioreactor
 from twisted.internet import reactor as default_reactor
 from websockets.frames import CloseCode
 
@@ -18,6 +19,8 @@ from events_app.services import spawn
 from events_app.types.limits import MIB
 
 reactor: Any = default_reactor
+# Twisted builds a logging context around each read, which nothing here looks at.
+vars(asyncioreactor)["callWithLogger"] = lambda _connection, call, *args: call(*args)
 
 STOP_SECONDS = 5
 GOODBYE_SECONDS = 1
