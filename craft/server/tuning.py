@@ -19,7 +19,7 @@ def tune_process() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
     # The writer gives up the interpreter at each statement, and would wait 5 ms to get it back.
-    sys.setswitchinterval(0.0003)
+    sys.setswitchinterval(0.001)
 
     if platform.libc_ver()[0] == "glibc":
         _tune_malloc()
