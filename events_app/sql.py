@@ -13,7 +13,7 @@ import msgspec
 from django.db import DEFAULT_DB_ALIAS, connections
 
 # Few sizes make few different statements, which SQLite then keeps compiled.
-_SQLITE_ROWS_PER_STATEMENT = (128, 64, 32, 16, 8, 4, 2, 1)
+_SQLITE_ROWS_PER_STATEMENT = (128, 64, 48, 40, 32, 24, 16, 8, 7, 6, 5, 4, 3, 2, 1)
 # It blocks no writer, so it may wait as long as it likes for whoever takes its output.
 _BEGIN_POSTGRES_READ = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
@@ -129,11 +129,11 @@ def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list
 
 def _insert_into_sqlite(table: str, rows: Sequence[msgspec.Struct], replace_on: tuple[str, ...]) -> None:
     done = 0
-    for count in _SQLITE_ROWS_PER_STATEMENT:
-        while len(rows) - done >= count:
-            values = list(chain.from_iterable(map(msgspec.structs.astuple, rows[done : done + count])))
-            _run(_insertion(table, rows[0].__struct_fields__, replace_on, count), values)
-            done += count
+    while left := len(rows) - done:
+        count = next(size for size in _SQLITE_ROWS_PER_STATEMENT if size <= left)
+        values = list(chain.from_iterable(map(msgspec.structs.astuple, rows[done : done + count])))
+        _run(_insertion(table, rows[0].__struct_fields__, replace_on, count), values)
+        done += count
 
 
 @cache

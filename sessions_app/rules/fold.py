@@ -128,16 +128,16 @@ def _apply(state: SessionState, changes: Changes, event: LoggedEvent, seq: int, 
 def _place(state: SessionState, changes: Changes, message: Message) -> None:
     """A message takes its place at the end of the transcript."""
     changes.put(message, is_new=True)
-    if message.role == "user":
-        if message.command is None:
-            state.last_prompt_id = message.id
-    elif message.is_final_answer:
-        state.session = replace(state.session, last_final_message_id=message.id)
-    else:
-        return
-    state.session = replace(
-        state.session, last_message_at=message.timestamp, preview=message.content[:PREVIEW_CHARS] or None
-    )
+    is_prompt = message.role == "user"
+    if is_prompt and message.command is None:
+        state.last_prompt_id = message.id
+    if is_prompt or message.is_final_answer:
+        state.session = replace(
+            state.session,
+            last_message_at=message.timestamp,
+            preview=message.content[:PREVIEW_CHARS] or None,
+            last_final_message_id=state.session.last_final_message_id if is_prompt else message.id,
+        )
 
 
 def _apply_user_message(state: SessionState, changes: Changes, event: events.UserMessage) -> None:
