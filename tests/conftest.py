@@ -6,10 +6,12 @@ Tests keep out of each other's way by making users of their own, so nothing is e
 import os
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 import django
 import pytest
+from django.db.backends.signals import connection_created
 
 from tests.support.programs import ROOT
 from tests.support.server import Server, SharedServer
@@ -89,11 +91,22 @@ def database(pytestconfig, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _return_connection(request):
+def _return_connections():
+    """Each task and each passing thread gets a connection of its own, which would exhaust the pool."""
+    opened = []
+
+    def note(connection, **_):
+        opened.append((threading.current_thread(), connection))
+
+    connection_created.connect(note)
     yield
-    # Async tests each get a connection of their own, which would exhaust the pool.
-    if "database" in request.fixturenames:
-        django.db.connections.close_all()
+    connection_created.disconnect(note)
+    for thread, connection in opened:
+        if thread is threading.current_thread() or not thread.is_alive():
+            connection.inc_thread_sharing()
+            connection.close()
+            connection.dec_thread_sharing()
+    django.db.connections.close_all()
 
 
 @pytest.fixture(scope="session")
