@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import pre_delete
 
 from events_app.services import Service
 
@@ -11,6 +12,7 @@ class WebhooksConfig(AppConfig):
         from sessions_app.webhooks import cursors
 
         aftermath.erased.connect(cursors.note_erasure)
+        pre_delete.connect(cursors.lock_before_deletion, self.get_model("Webhook"))
 
     def services(self) -> list[Service]:
         from sessions_app.webhooks import dispatch

@@ -66,6 +66,11 @@ def skip_to_now(webhook: Webhook) -> None:
     )
 
 
+def lock_before_deletion(instance: Webhook, **_: Any) -> None:
+    """Its courier locks the webhook and then the cursors. Django would delete them in the other order."""
+    Webhook.objects.select_for_update().filter(pk=instance.pk).first()
+
+
 def note_erasure(session_id: str, workspace_id: str, message_ids: set[str] | None, **_: Any) -> None:
     """A deletion leaves no log to follow, so its own transaction marks the cursors."""
     if message_ids is None:
