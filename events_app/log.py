@@ -1,6 +1,6 @@
 """Reading and appending a stream's rows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import starmap
 
@@ -121,8 +121,16 @@ def revisions(ids: Collection[str]) -> dict[str, int]:
     return dict(sql.fetch_at_once(["id", "revision"], f"{STREAMS} WHERE id IN {listing}", param))
 
 
-def append(heads: list[StreamRow], events: list[EventRow], pieces: list[PieceRow], *beside: Rows) -> None:
-    sql.insert_all(Rows(STREAMS, heads, ("id",)), Rows(EVENTS, events), Rows(PIECES, pieces), *beside)
+def append(
+    heads: list[StreamRow],
+    events: list[EventRow],
+    pieces: list[PieceRow],
+    *beside: Rows,
+    assumed: Sequence[StreamRow] = (),
+) -> bool:
+    """Returns false, having stored nothing, if one of the `assumed` heads is not the stored one."""
+    own = Rows(STREAMS, heads, ("id",)), Rows(EVENTS, events), Rows(PIECES, pieces)
+    return sql.insert_all(*own, *beside, provided=Rows(STREAMS, assumed) if assumed else None)
 
 
 def page(stream_id: str, after_seq: int, limit: int = PAGE_EVENTS) -> list[Entry]:

@@ -3,17 +3,18 @@
 They go straight to the driver, on Django's connection and within its transaction.
 """
 
+from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 
 # Few sizes make few different statements, which SQLite then keeps compiled.
-_SQLITE_ROWS_PER_STATEMENT = (128, 64, 48, 40, 32, 24, 16, 8, 7, 6, 5, 4, 3, 2, 1)
+_SQLITE_ROWS_PER_STATEMENT = (1, 2, 3, 4, 5, 6, 7, 8, 16, 24, 32, 40, 48, 64, 128)
 # It blocks no writer, so it may wait as long as it likes for whoever takes its output.
 _BEGIN_POSTGRES_READ = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
@@ -76,20 +77,25 @@ def insert(table: str, rows: Sequence[msgspec.Struct], replace_on: Sequence[str]
     insert_all(Rows(table, rows, tuple(replace_on)))
 
 
-def insert_all(*tables: Rows) -> None:
-    """In as few statements as the database allows."""
+def insert_all(*tables: Rows, provided: Rows | None = None) -> bool:
+    """Within `brief_write` or a transaction. Returns whether it has inserted them: all, or none.
+
+    `provided` are rows, with an `id` first, that must be stored just so, and locked by nobody else.
+    """
     filled = [table for table in tables if table.rows]
-    if not is_postgres():
-        for table in filled:
-            _insert_into_sqlite(*table)
-    elif filled:
-        # One JSON parameter a table moves the work per value from the driver to the database's own core.
-        parts = [
-            f"part{number} AS ({_insertion(table, rows[0].__struct_fields__, replace_on)})"
-            for number, (table, rows, replace_on) in enumerate(filled)
-        ]
-        documents = [msgspec.json.encode(table.rows).decode() for table in filled]
-        _run(f"WITH {', '.join(parts)} SELECT", documents, keep_plan=True)
+    if is_postgres():
+        return _insert_into_postgres(filled, provided) if filled or provided else True
+    if provided and not _are_in_sqlite(provided):
+        return False
+    for table, rows, replace_on in filled:
+        for count, values in _in_parts(rows):
+            _run(_insertion(table, rows[0].__struct_fields__, replace_on, count), values)
+    return True
+
+
+def brief_write() -> AbstractContextManager[None]:
+    """For reads and one `insert_all`. On PostgreSQL that is one statement, which saves the transaction."""
+    return nullcontext() if is_postgres() else transaction.atomic()
 
 
 @contextmanager
@@ -127,24 +133,67 @@ def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list
         return rows
 
 
-def _insert_into_sqlite(table: str, rows: Sequence[msgspec.Struct], replace_on: tuple[str, ...]) -> None:
+def _insert_into_postgres(tables: list[Rows], provided: Rows | None) -> bool:
+    """One JSON parameter a table moves the work per value from the driver to the database's own core."""
+    parts = [
+        f"part{number} AS ({_insertion(table, rows[0].__struct_fields__, replace_on)})"
+        for number, (table, rows, replace_on) in enumerate(tables)
+    ]
+    params: list[Any] = [msgspec.json.encode(table.rows).decode() for table in tables]
+    condition = "true"
+    if provided:
+        matches = _matches(provided.table, provided.rows[0].__struct_fields__)
+        condition = f"COUNT(*) = %s FROM (SELECT {matches} FOR NO KEY UPDATE OF stored SKIP LOCKED) locked"
+        params = [len(provided.rows), msgspec.json.encode(provided.rows).decode(), *params]
+    parts.insert(0, f"guard (is_passed) AS (SELECT {condition})")
+    is_passed: bool = _run(f"WITH {', '.join(parts)} TABLE guard", params, keep_plan=True)[0][0]
+    return is_passed
+
+
+def _are_in_sqlite(expected: Rows) -> bool:
+    fields = expected.rows[0].__struct_fields__
+    return all(
+        _run(f"SELECT COUNT(*) {_matches(expected.table, fields, count)}", values) == [(count,)]
+        for count, values in _in_parts(expected.rows)
+    )
+
+
+def _in_parts(rows: Sequence[msgspec.Struct]) -> Iterator[tuple[int, list[Any]]]:
+    """For each of SQLite's statements, how many rows it has, and their values."""
     done = 0
     while left := len(rows) - done:
-        count = next(size for size in _SQLITE_ROWS_PER_STATEMENT if size <= left)
-        values = list(chain.from_iterable(map(msgspec.structs.astuple, rows[done : done + count])))
-        _run(_insertion(table, rows[0].__struct_fields__, replace_on, count), values)
+        count = _SQLITE_ROWS_PER_STATEMENT[bisect(_SQLITE_ROWS_PER_STATEMENT, left) - 1]
+        yield count, list(chain.from_iterable(map(msgspec.structs.astuple, rows[done : done + count])))
         done += count
+
+
+def _given(table: str, fields: tuple[str, ...], count: int) -> str:
+    """The rows that a statement gets as parameters."""
+    if is_postgres():
+        return f"json_populate_recordset(NULL::{table}, %s)"
+    return "VALUES " + ", ".join([f"({', '.join('?' * len(fields))})"] * count)
 
 
 @cache
 def _insertion(table: str, fields: tuple[str, ...], replace_on: tuple[str, ...], count: int = 0) -> str:
     columns = ", ".join(f'"{field}"' for field in fields)
+    source = _given(table, fields, count)
     if is_postgres():
-        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
-    else:
-        source = "VALUES " + ", ".join([f"({', '.join('?' * len(fields))})"] * count)
+        source = f"SELECT {columns} FROM {source} WHERE (TABLE guard)"
     statement = f"INSERT INTO {table} ({columns}) {source}"
     if replace_on:
         updates = ", ".join(f'"{field}" = excluded."{field}"' for field in fields if field not in replace_on)
         statement += f" ON CONFLICT ({', '.join(replace_on)}) DO UPDATE SET {updates}"
     return statement
+
+
+@cache
+def _matches(table: str, fields: tuple[str, ...], count: int = 0) -> str:
+    """The stored rows that equal the given ones."""
+    source, stored = _given(table, fields, count), ", ".join(f"stored.{field}" for field in fields)
+    if is_postgres():
+        given = ", ".join(f"given.{field}" for field in fields)
+        same = f"stored.id = given.id AND ({stored}) IS NOT DISTINCT FROM ({given})"
+        return f"FROM {source} given JOIN {table} stored ON {same}"
+    given = ", ".join(f"column{number + 1}" for number in range(len(fields)))
+    return f"FROM ({source}) CROSS JOIN {table} stored ON ({stored}) IS ({given})"

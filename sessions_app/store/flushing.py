@@ -1,5 +1,7 @@
 """Stores what a batch has decided, in a few statements, and broadcasts it after the commit."""
 
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 import msgspec
@@ -19,34 +21,34 @@ from sessions_app.rules import turns
 from sessions_app.rules.records import Changes, Records, event_key
 from sessions_app.rules.state import SessionState
 from sessions_app.store import rows, topics
+from sessions_app.store.heads import Head
+
+
+class Outdated(Exception):  # noqa: N818
+    """A batch was decided on a head that another writer has changed, or is about to."""
 
 
 class Pending:
-    """One session within a batch."""
+    """One session within a batch. A new one has no `stored` head."""
 
-    __slots__ = ("before", "changes", "log_size", "revision", "state")
+    __slots__ = ("before", "changes", "state", "stored")
 
-    def __init__(self, state: SessionState, records: Records, revision: int = 0, log_size: int = 0) -> None:
+    def __init__(self, state: SessionState, records: Records, stored: StreamRow | None = None) -> None:
         self.before = self.state = state
         self.changes = Changes(records)
-        self.revision = revision
-        self.log_size = log_size
-
-    @classmethod
-    def of(cls, stream: StreamRow, records: Records) -> "Pending":
-        return cls(rows.decode_state(stream.state), records, stream.revision, stream.log_size)
-
-    @property
-    def has_changed(self) -> bool:
-        return bool(self.changes.envelopes) or self.state != self.before
+        self.stored = stored
 
 
-def flush(sessions: list[Pending], now: int) -> None:
-    if sessions:
-        batch = _Batch(now)
-        for pending in sessions:
-            batch.add(pending)
-        batch.store()
+def flush(sessions: Iterable[Pending], now: int, assumed: Sequence[StreamRow] = ()) -> list[Head]:
+    """Returns the heads as they are now. The sessions are either locked, or their heads `assumed`."""
+    batch, heads = _Batch(now), []
+    for pending in sessions:
+        if pending.changes.envelopes or pending.state != pending.before:
+            heads.append(Head(batch.add(pending), pending.state))
+        elif pending.stored:
+            heads.append(Head(pending.stored, pending.state))
+    batch.store(assumed)
+    return heads
 
 
 class _Batch:
@@ -59,34 +61,42 @@ class _Batch:
         self.sessions: list[rows.SessionRow] = []
         self.messages: list[rows.MessageRow] = []
         self.usage: list[rows.UsageRow] = []
-        self.blobs: list[Blob] = []
+        # What is no plain insertion of rows.
+        self.afterwards: list[Callable[[], object]] = []
         self.seen_by_viewers: dict[str, rows.SessionRow] = {}
         self.broadcast = Broadcast([], [])
 
-    def add(self, pending: Pending) -> None:
-        self._add_log(pending)
-        self._add_drafts(pending)
-        if pending.state.session.head_seq != pending.before.session.head_seq:
+    def add(self, pending: Pending) -> StreamRow:
+        head, changes = self._add_log(pending), pending.changes
+        if changes.pieces or changes.closed_drafts:
+            self._add_drafts(pending)
+        if head.head_seq != pending.before.session.head_seq:
             self._add_messages(pending)
             self._add_summary(pending)
+        return head
 
-    def store(self) -> None:
-        log.append(
-            self.streams,
-            self.events,
-            self.pieces,
-            Rows(rows.SESSIONS, self.sessions, ("id",)),
-            Rows(rows.MESSAGES, self.messages, ("message_id", "session_id")),
-            Rows(rows.USAGE, self.usage),
-        )
-        if self.blobs:
-            Blob.objects.bulk_create(self.blobs, batch_size=1, ignore_conflicts=True)
-        if self.seen_by_viewers:
-            self._mark_read_for_viewers()
-        transaction.on_commit(partial(hub.publish, self.broadcast))
+    def store(self, assumed: Sequence[StreamRow]) -> None:
+        with transaction.atomic(savepoint=False) if self.afterwards else nullcontext():
+            is_stored = log.append(
+                self.streams,
+                self.events,
+                self.pieces,
+                Rows(rows.SESSIONS, self.sessions, ("id",)),
+                Rows(rows.MESSAGES, self.messages, ("message_id", "session_id")),
+                Rows(rows.USAGE, self.usage),
+                Rows(rows.READ_MARKS, self._marks_of_viewers(), ("user_id", "session_id")),
+                assumed=assumed,
+            )
+            if not is_stored:
+                raise Outdated
+            for statement in self.afterwards:
+                statement()
+        if self.streams:
+            transaction.on_commit(partial(hub.publish, self.broadcast))
 
-    def _add_log(self, pending: Pending) -> None:
-        state, revision, end = pending.state, pending.revision + 1, pending.log_size
+    def _add_log(self, pending: Pending) -> StreamRow:
+        state, stored = pending.state, pending.stored
+        revision, end = (stored.revision + 1, stored.log_size) if stored else (1, 0)
         session_id, head_seq = state.session.id, state.session.head_seq
         entries = []
         for envelope in merge_deltas(pending.changes.envelopes):
@@ -100,11 +110,11 @@ class _Batch:
                 if usage := rows.usage_row(envelope):
                     self.usage.append(usage)
         due_at = turns.next_deadline(state, self.lease_ms)
-        self.streams.append(
-            StreamRow(session_id, head_seq, end, revision, due_at, msgspec.json.encode(state).decode())
-        )
+        head = StreamRow(session_id, head_seq, end, revision, due_at, msgspec.json.encode(state).decode())
+        self.streams.append(head)
         lengths = {message_id: opened.length for message_id, opened in state.texts.items()}
         self.broadcast.updates.append(Update(session_id, entries, Position(head_seq, revision, lengths)))
+        return head
 
     def _add_drafts(self, pending: Pending) -> None:
         session_id = pending.state.session.id
@@ -114,7 +124,7 @@ class _Batch:
                 self.pieces.append(PieceRow(session_id, message_id, opened.length - len(text), text))
         for message_id in pending.changes.closed_drafts:
             if message_id in pending.before.texts:
-                log.drop_draft(session_id, message_id)
+                self.afterwards.append(partial(log.drop_draft, session_id, message_id))
 
     def _add_messages(self, pending: Pending) -> None:
         session_id = pending.state.session.id
@@ -122,16 +132,15 @@ class _Batch:
             if message:
                 self.messages.append(rows.message_row(session_id, message))
             else:
-                Message.objects.filter(session_id=session_id, message_id=message_id).delete()
-        self.blobs += (
-            Blob(session_id=session_id, blob_id=blob_id, size=len(content.data), **content._asdict())
-            for blob_id, content in pending.changes.blobs.items()
-        )
+                self.afterwards.append(Message.objects.filter(session=session_id, message_id=message_id).delete)
+        for blob_id, content in pending.changes.blobs.items():
+            blob = Blob(session_id=session_id, blob_id=blob_id, size=len(content.data), **content._asdict())
+            self.afterwards.append(partial(Blob.objects.bulk_create, [blob], ignore_conflicts=True))
 
     def _add_summary(self, pending: Pending) -> None:
         before, state = pending.before, pending.state
         if (
-            pending.revision
+            pending.stored
             and replace(before.session, head_seq=state.session.head_seq) == state.session
             and before.has_startable_message == state.has_startable_message
         ):
@@ -151,8 +160,10 @@ class _Batch:
         if state.answer_seq != before.answer_seq or (before.turn and not state.turn):
             self.seen_by_viewers[row.id] = row
 
-    def _mark_read_for_viewers(self) -> None:
+    def _marks_of_viewers(self) -> list[rows.ReadMarkRow]:
         """In the answer's own commit, so that it is never unread for someone who is looking at it."""
+        if not self.seen_by_viewers:
+            return []
         listing, param = sql.among(self.seen_by_viewers)
         viewers = sql.fetch(
             f"SELECT DISTINCT user_id, session_id FROM {rows.VIEWERS}"
@@ -167,4 +178,4 @@ class _Batch:
             marks.append(
                 rows.ReadMarkRow(user_id, session_id, session.answer_seq, session.answer_id, self.now)
             )
-        sql.insert(rows.READ_MARKS, marks, replace_on=["user_id", "session_id"])
+        return marks

@@ -1,34 +1,65 @@
 """The one way to write: inputs are decided in order, and all that they change is committed at once."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
+from msgspec import Struct
 
-from events_app import log
+from events_app import log, sql
 from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
+from events_app.log import StreamRow
 from events_app.types.refusals import Refusal
 from events_app.writer import Writer
 from sessions_app.rules.decide import AddMessages, Create, Input, PublishEvents, decide, state_before_creation
-from sessions_app.store.flushing import Pending, flush
+from sessions_app.store.flushing import Outdated, Pending, flush
+from sessions_app.store.heads import Head, RecentHeads
 from sessions_app.store.records import StoredRecords
 
 
-class Job(NamedTuple):
+class Job(Struct, frozen=True):
     session_id: str
     actor: str
     given: Input
 
 
+class _Outcome(NamedTuple):
+    results: list[Any]
+    heads: list[Head]
+
+
+_recent = RecentHeads()
+
+
 def commit(jobs: list[Job]) -> list[Any]:
-    with transaction.atomic():
-        # The state is read anew under each lock, so there is no cache for another process to outdate.
-        streams = log.streams({job.session_id for job in jobs}, lock=True)
-        sessions = {stream.id: Pending.of(stream, StoredRecords(stream.id)) for stream in streams.values()}
-        now = now_ms()
-        results = [_decide(sessions, job, now) for job in jobs]
-        flush([pending for pending in sessions.values() if pending.has_changed], now)
-    return results
+    session_ids = {job.session_id for job in jobs}
+    if connection.in_atomic_block:
+        # Its caller may yet roll it back, so there is nothing to remember.
+        return _commit_under_locks(jobs, session_ids).results
+
+    outcome, heads = None, _recent.take(session_ids)
+    if len(heads) == len(session_ids):
+        with suppress(Outdated), sql.brief_write():
+            outcome = _commit_on(heads, jobs, assumed=[head.row for head in heads])
+    outcome = outcome or _commit_under_locks(jobs, session_ids)
+    _recent.keep(outcome.heads)
+    return outcome.results
+
+
+@transaction.atomic
+def _commit_under_locks(jobs: list[Job], session_ids: set[str]) -> _Outcome:
+    return _commit_on(map(Head.of, log.streams(session_ids, lock=True).values()), jobs)
+
+
+def _commit_on(heads: Iterable[Head], jobs: list[Job], assumed: Sequence[StreamRow] = ()) -> _Outcome:
+    sessions = {head.row.id: Pending(head.state, StoredRecords(head.row.id), head.row) for head in heads}
+    now = now_ms()
+    results = [_decide(sessions, job, now) for job in jobs]
+    left = flush(sessions.values(), now, assumed)
+    # Only now, since a failure on an outdated head is none to report.
+    return _Outcome([refusal_for(one) if isinstance(one, Exception) else one for one in results], left)
 
 
 def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
@@ -42,7 +73,7 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
     except OUTAGES:
         raise
     except Exception as error:
-        return refusal_for(error)
+        return error
     pending.state = decision.state
     pending.changes.absorb(decision.changes)
     sessions[job.session_id] = pending
@@ -50,11 +81,9 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
 
 
 def _weigh(job: Job) -> int:
-    match job.given:
-        case PublishEvents(events=parts) | AddMessages(messages=parts):
-            return len(parts) or 1
-        case _:
-            return 1
+    if isinstance(job.given, PublishEvents):
+        return len(job.given.events) or 1
+    return len(job.given.messages) or 1 if isinstance(job.given, AddMessages) else 1
 
 
 writer: Writer[Job] = Writer(commit, _weigh)
