@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from types import CoroutineType
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
@@ -14,7 +15,14 @@ from events_app.types.base import JsonObject
 from events_app.types.codec import parse_json
 from events_app.types.limits import MAX_UNREAD_BYTES, MAX_WRITE_BYTES_IN_FLIGHT, MAX_WRITES_IN_FLIGHT
 from events_app.types.refusals import Refusal
+from events_app.writer import Writer
 
+# An ASGI extension. While the application waits in `receive`, the server gives each message to the function
+# that it was told to `use`. That wakes no task, unless it returns an awaitable, which comes as `unfinished`.
+SHORTCUT_EXTENSION = "craft.shortcut"
+Shortcut = Callable[[bytes], Awaitable[None] | None]
+
+_ID_TYPES = (int, str, float)
 _RPC_CODES = {
     "invalid_json": -32700,
     "invalid_request": -32600,
@@ -35,10 +43,17 @@ class Then(NamedTuple):
     start: Callable[[], object]
 
 
-class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
-    """Takes requests in order. A method that returns a future is answered later, and holds up no other."""
+class Write(msgspec.Struct, frozen=True):
+    """A request that is answered once the job is durable, and holds up no other meanwhile."""
 
-    methods: ClassVar[dict[str, Callable[[Any, JsonObject], Awaitable[Any]]]]
+    writer: Writer[Any]
+    job: Any
+
+
+class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
+    """Takes requests in order. A method gives its result, a `Write` or a `Then`, and may be a coroutine."""
+
+    methods: ClassVar[dict[str, Callable[[Any, JsonObject], Any]]]
     outlet: SocketOutlet
 
     async def __call__(
@@ -46,8 +61,8 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     ) -> None:
         # Channels' own loop costs a task and a thread hop per message, and a layer channel per socket.
         self.scope, self.base_send = scope, send
-        self._in_flight: set[asyncio.Future[Any]] = set()
-        self._bytes_in_flight = 0
+        self._writes_in_flight = self._bytes_in_flight = 0
+        self._all_written: asyncio.Event | None = None
         await receive()
         try:
             if not await self.admit():
@@ -61,8 +76,12 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         self.outlet = outlet_for(scope, send)
         try:
             self.opened()
+            if extension := (scope.get("extensions") or {}).get(SHORTCUT_EXTENSION):
+                extension["use"](self._take)
             while (message := await receive())["type"] == "websocket.receive":
-                await self._take(message.get("text") or message.get("bytes") or "")
+                frame = message.get("text") or message.get("bytes") or ""
+                if unfinished := message.get("unfinished") or self._take(frame):
+                    await unfinished
         finally:
             self.outlet.dispose()
             await self.closed()
@@ -80,19 +99,35 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def earlier_writes(self) -> None:
         """Lets a method see the effect of every request before it."""
-        if self._in_flight:
-            await asyncio.wait(self._in_flight)
+        if self._writes_in_flight:
+            self._all_written = asyncio.Event()
+            await self._all_written.wait()
 
-    async def _take(self, frame: str | bytes) -> None:
+    def _take(self, frame: str | bytes) -> Awaitable[None] | None:
+        """Returns what must be awaited before the next request, if anything."""
+        if self.outlet.backlog > MAX_UNREAD_BYTES or self._has_too_much_in_flight():
+            return self._call_when_clear(frame)
+        return self._call(frame)
+
+    def _has_too_much_in_flight(self) -> bool:
+        return (
+            self._writes_in_flight >= MAX_WRITES_IN_FLIGHT
+            or self._bytes_in_flight > MAX_WRITE_BYTES_IN_FLIGHT
+        )
+
+    async def _call_when_clear(self, frame: str | bytes) -> None:
         if self.outlet.backlog > MAX_UNREAD_BYTES:
             await self.outlet.drained()
-        if len(self._in_flight) >= MAX_WRITES_IN_FLIGHT or self._bytes_in_flight > MAX_WRITE_BYTES_IN_FLIGHT:
+        if self._has_too_much_in_flight():
             await self.earlier_writes()
+        if unfinished := self._call(frame):
+            await unfinished
 
+    def _call(self, frame: str | bytes) -> Awaitable[None] | None:
         request_id: object = None
         try:
             request = parse_json(frame)
-            if isinstance(request, dict) and isinstance(request.get("id"), str | int | float):
+            if isinstance(request, dict) and isinstance(request.get("id"), _ID_TYPES):
                 request_id = request["id"]
             name, params = _call_in(request)
             request_id = request_id if "id" in request else msgspec.UNSET
@@ -100,38 +135,53 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 raise Refusal(
                     "unknown_method", f"There is no such method. There are: {', '.join(self.methods)}."
                 )
-            result = await self.methods[name](self, params)
+            result = self.methods[name](self, params)
         except Exception as error:
-            self._refuse(request_id, error)
-            return
+            result = error
+        if isinstance(result, CoroutineType):
+            return self._answer_awaited(request_id, len(frame), result)
+        self._answer(request_id, len(frame), result)
+        return None
 
-        if isinstance(result, asyncio.Future):
-            self._in_flight.add(result)
-            self._bytes_in_flight += len(frame)
-            result.add_done_callback(partial(self._finish, request_id, len(frame)))
+    async def _answer_awaited(self, request_id: object, size: int, method: Awaitable[Any]) -> None:
+        try:
+            result = await method
+        except Exception as error:
+            result = error
+        self._answer(request_id, size, result)
+
+    def _answer(self, request_id: object, size: int, result: Any) -> None:
+        if isinstance(result, Write):
+            self._writes_in_flight += 1
+            self._bytes_in_flight += size
+            result.writer.submit(result.job, self, partial(self._finish_write, request_id, size))
         elif isinstance(result, Then):
-            self._reply(request_id, "result", result.result)
+            self._reply(request_id, result.result)
             result.start()
         else:
-            self._reply(request_id, "result", result)
+            self._reply(request_id, result)
 
-    def _finish(self, request_id: object, size: int, outcome: asyncio.Future[Any]) -> None:
-        self._in_flight.discard(outcome)
+    def _finish_write(self, request_id: object, size: int, result: Any) -> None:
+        self._writes_in_flight -= 1
         self._bytes_in_flight -= size
-        if error := outcome.exception():
-            self._refuse(request_id, error)
-        else:
-            self._reply(request_id, "result", outcome.result())
+        if self._all_written and not self._writes_in_flight:
+            self._all_written.set()
+            self._all_written = None
+        self._reply(request_id, result)
 
-    def _refuse(self, request_id: object, error: BaseException) -> None:
-        refusal = refusal_for(error)
-        code = _RPC_CODES.get(refusal.code, _APPLICATION_ERROR)
-        data = {"code": refusal.code, **refusal.details}
-        self._reply(request_id, "error", {"code": code, "message": refusal.message, "data": data})
-
-    def _reply(self, request_id: object, member: str, value: Any) -> None:
+    def _reply(self, request_id: object, result: Any) -> None:
+        member = "result"
+        if isinstance(result, Exception):
+            member, result = "error", _error_of(refusal_for(result))
         if request_id is not msgspec.UNSET:  # A request without an id wants no answer.
-            self.outlet.send_message(msgspec.json.encode({"jsonrpc": "2.0", "id": request_id, member: value}))
+            self.outlet.send_message(
+                msgspec.json.encode({"jsonrpc": "2.0", "id": request_id, member: result})
+            )
+
+
+def _error_of(refusal: Refusal) -> JsonObject:
+    code = _RPC_CODES.get(refusal.code, _APPLICATION_ERROR)
+    return {"code": code, "message": refusal.message, "data": {"code": refusal.code, **refusal.details}}
 
 
 def _call_in(request: Any) -> tuple[str, JsonObject]:

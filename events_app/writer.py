@@ -1,6 +1,7 @@
 """Group commit: one thread takes whatever is waiting, across sessions, and never waits for more."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections import OrderedDict, defaultdict, deque
@@ -17,7 +18,12 @@ from events_app import sql
 from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
 
+logger = logging.getLogger(__name__)
+
 Job = TypeVar("Job")
+Loop = asyncio.AbstractEventLoop
+# Takes a job's result, or its exception.
+Settle = Callable[[Any], None]
 
 # About this many events make a full batch.
 MAX_BATCH_WEIGHT = 1_000
@@ -30,8 +36,9 @@ batch_written = Signal()
 class _Ticket(Struct, gc=False):
     job: Any
     client: Hashable
-    weight: int
-    outcome: Future[Any] | asyncio.Future[Any]
+    settle: Settle
+    # Where to settle it. Without one, in the writer's thread.
+    loop: Loop | None
     issued_at: float
 
 
@@ -50,23 +57,34 @@ class Writer(Generic[Job]):
         self._thread = threading.Thread(target=self._run, name="craft-writer", daemon=True)
         self._starting = threading.Lock()
 
-    def submit(self, job: Job, client: Hashable) -> asyncio.Future[Any]:
-        outcome = asyncio.get_running_loop().create_future()
-        self._enqueue(job, client, outcome)
-        return outcome
+    def submit(self, job: Job, client: Hashable, settle: Settle) -> None:
+        """`settle` is called on the running loop, once the job is durable or has failed."""
+        self._enqueue(job, client, settle, asyncio.get_running_loop())
+
+    def write_soon(self, job: Job, client: Hashable) -> asyncio.Future[Any]:
+        return asyncio.wrap_future(self._future_of(job, client))
 
     def write(self, job: Job, client: Hashable) -> Any:
         """Blocks until the job is durable. Inside a transaction, the job joins that instead."""
-        outcome: Future[Any] = Future()
-        if connection.in_atomic_block:
-            _settle([(outcome, self._commit([job])[0])])
-        else:
-            self._enqueue(job, client, outcome)
-        return outcome.result()
+        if not connection.in_atomic_block:
+            return self._future_of(job, client).result()
+        if isinstance(result := self._commit([job])[0], Exception):
+            raise result
+        return result
 
-    def _enqueue(self, job: Job, client: Hashable, outcome: Future[Any] | asyncio.Future[Any]) -> None:
-        self._arriving.put(_Ticket(job, client, self._weigh(job), outcome, time.perf_counter()))
-        if self._starting.acquire(blocking=False):
+    def _future_of(self, job: Job, client: Hashable) -> Future[Any]:
+        outcome: Future[Any] = Future()
+        outcome.set_running_or_notify_cancel()  # A job cannot be taken back.
+
+        def settle(result: Any) -> None:
+            (outcome.set_exception if isinstance(result, Exception) else outcome.set_result)(result)
+
+        self._enqueue(job, client, settle, None)
+        return outcome
+
+    def _enqueue(self, job: Job, client: Hashable, settle: Settle, loop: Loop | None) -> None:
+        self._arriving.put(_Ticket(job, client, settle, loop, time.perf_counter()))
+        if not self._starting.locked() and self._starting.acquire(blocking=False):
             self._thread.start()
 
     def _run(self) -> None:
@@ -85,7 +103,7 @@ class Writer(Generic[Job]):
         while waiting and room > 0:
             client, tickets = waiting.popitem(last=False)
             batch.append(ticket := tickets.popleft())
-            room -= ticket.weight
+            room -= self._weigh(ticket.job)
             if tickets:
                 waiting[client] = tickets
         return batch
@@ -97,8 +115,7 @@ class Writer(Generic[Job]):
 
         by_loop = defaultdict(list)
         for ticket, result in zip(batch, results, strict=True):
-            outcome = ticket.outcome
-            by_loop[None if isinstance(outcome, Future) else outcome.get_loop()].append((outcome, result))
+            by_loop[ticket.loop].append((ticket.settle, result))
         waited = started - min(ticket.issued_at for ticket in batch)
         batch_written.send_robust(self, size=len(batch), seconds=seconds, waited=waited)
         for loop, settled in by_loop.items():
@@ -122,11 +139,9 @@ class Writer(Generic[Job]):
         return [self._results([job])[0] for job in jobs]
 
 
-def _settle(settled: list[tuple[Any, Any]]) -> None:
-    for outcome, result in settled:
-        if outcome.cancelled():
-            continue
-        if isinstance(result, Exception):
-            outcome.set_exception(result)
-        else:
-            outcome.set_result(result)
+def _settle(settled: list[tuple[Settle, Any]]) -> None:
+    for settle, result in settled:
+        try:
+            settle(result)
+        except Exception:
+            logger.exception("A write's result could not be delivered")

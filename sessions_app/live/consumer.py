@@ -1,16 +1,14 @@
 """The WebSocket API."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from django.conf import settings
 
 from events_app.database import in_thread
 from events_app.delivery.kinds import kind_for
-from events_app.rpc import JsonRpcConsumer, Then
+from events_app.rpc import JsonRpcConsumer, Then, Write
 from events_app.services import spawn
 from events_app.types import calls
 from events_app.types.base import JsonObject
@@ -30,6 +28,9 @@ from sessions_app.store.writing import Job, writer
 SIGNED_OUT = 4401
 MAX_REMEMBERED_GRANTS = 10_000
 MAX_CONNECTIONS_PER_SOCKET = 100
+
+# Only a socket's first write to a session has a grant to wait for.
+Writing = Write | Awaitable[Write]
 
 
 class SessionsConsumer(JsonRpcConsumer):
@@ -104,13 +105,13 @@ class SessionsConsumer(JsonRpcConsumer):
             self._leave_workspace(subscribed)
         return {}
 
-    async def send_message(self, params: JsonObject) -> asyncio.Future[Any]:
-        return await self._write(params, Need.WRITE, convert(params, calls.Send))
+    def send_message(self, params: JsonObject) -> Writing:
+        return self._write(params, Need.WRITE, convert(params, calls.Send))
 
-    async def give_command(self, params: JsonObject) -> calls.Done | asyncio.Future[Any]:
+    async def give_command(self, params: JsonObject) -> calls.Done | Write:
         command = convert(params, calls.GiveCommand).command
         if not isinstance(command, commands.NeedsLookUp):
-            return await self._write(params, Need.WRITE, command)
+            return await self._authorize_and_write(params, Need.WRITE, command)
         session_id, grant = await self._authorize(params, Need.READ)
         await self.earlier_writes()
         base_url = handshake.origin_of(self.scope) + (settings.FORCE_SCRIPT_NAME or "")
@@ -141,19 +142,19 @@ class SessionsConsumer(JsonRpcConsumer):
         self._runners[request.connection] = runner
         return Then(connection, runner.start)
 
-    async def start_turn(self, params: JsonObject) -> asyncio.Future[Any]:
+    def start_turn(self, params: JsonObject) -> Writing:
         if self._runners and all(runner.is_replaced for runner in self._runners.values()):
             raise Refusal("runner_replaced", "Another runner has taken over this connection.")
         taking = TakeTurn(convert(params, calls.StartTurn), settings.CRAFT_LEASE_SECONDS)
-        return await self._write(params, Need.RUN, taking)
+        return self._write(params, Need.RUN, taking)
 
-    async def publish(self, params: JsonObject) -> asyncio.Future[Any]:
+    def publish(self, params: JsonObject) -> Writing:
         request = convert(params, calls.Publish)
         events = convert_agent_events(request.events, request.index)
-        return await self._write(params, Need.RUN, PublishEvents(request.generation, request.index, events))
+        return self._write(params, Need.RUN, PublishEvents(request.generation, request.index, events))
 
-    async def publish_title(self, params: JsonObject) -> asyncio.Future[Any]:
-        return await self._write(params, Need.RUN, convert(params, calls.PublishTitle))
+    def publish_title(self, params: JsonObject) -> Writing:
+        return self._write(params, Need.RUN, convert(params, calls.PublishTitle))
 
     async def take_credential(self, params: JsonObject) -> calls.Credential:
         request_id = convert(params, calls.TakeCredential).request_id
@@ -175,9 +176,16 @@ class SessionsConsumer(JsonRpcConsumer):
         "credentialTake": take_credential,
     }
 
-    async def _write(self, params: JsonObject, need: Need, given: Input) -> asyncio.Future[Any]:
+    def _write(self, params: JsonObject, need: Need, given: Input) -> Writing:
+        session_id = params.get("sessionId")
+        if not (isinstance(session_id, str) and session_id in self._grants):
+            return self._authorize_and_write(params, need, given)
+        self._grants[session_id].require(need)
+        return Write(writer, Job(session_id, self.caller.name, given))
+
+    async def _authorize_and_write(self, params: JsonObject, need: Need, given: Input) -> Write:
         session_id, _ = await self._authorize(params, need)
-        return writer.submit(Job(session_id, self.caller.name, given), client=self._id)
+        return Write(writer, Job(session_id, self.caller.name, given))
 
     async def _authorize(self, params: JsonObject, need: Need) -> tuple[str, Grant]:
         """A grant is remembered for as long as the caller keeps that role."""

@@ -29,7 +29,7 @@ async def enforce_forever() -> None:
         # On a full disk, reads go on but no renewal can be written.
         up_since, last_sweep = max(up_since, writer.last_outage_at), now
         silent_since = now - lease_ms if now - lease_ms >= up_since else 0
-        expiries = [writer.submit(Job(one, "", Expire(silent_since)), client=None) for one in due]
+        expiries = [writer.write_soon(Job(one, "", Expire(silent_since)), client=None) for one in due]
         await asyncio.gather(*expiries, return_exceptions=True)
 
 

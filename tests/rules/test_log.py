@@ -65,7 +65,7 @@ async def test_an_input_that_the_database_refuses_fails_alone_in_its_batch(datab
         decision.log(SessionFlagged())
 
     def submit(session, given):
-        return writer.submit(Job(session.id, session.owner, given), client=session.id)
+        return writer.write_soon(Job(session.id, session.owner, given), client=session.id)
 
     holding = submit(before, Perform(hold_the_writer))
     await asyncio.to_thread(is_held.wait)

@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 
 import httpx
 import pytest
+from websockets.frames import Frame, Opcode
 
 from tests.support.programs import is_listening, wait_until
 from tests.support.server import Refused
@@ -24,6 +25,33 @@ async def test_a_message_may_come_in_fragments_and_pings_are_answered(user):
         await asyncio.wait_for(await socket.raw.ping(), 30)
         assert await socket.until(lambda: socket.received) == [{"jsonrpc": "2.0", "id": "mine", "result": {}}]
     assert socket.raw.close_code == 1000
+
+
+async def test_requests_in_one_packet_keep_their_order_though_some_must_wait(user):
+    sessions = [user.new_session() for _ in range(3)]
+    # The first for each session waits for its grant, and the others need not.
+    sends = [(session.id, f"Text {number}") for session in sessions for number in range(3)]
+    requests = [
+        {
+            "jsonrpc": "2.0",
+            "id": str(sent),
+            "method": "sessionSend",
+            "params": {"sessionId": sent[0], "text": sent[1]},
+        }
+        for sent in sends
+    ]
+    frames = [Frame(Opcode.TEXT, json.dumps(request).encode()).serialize(mask=True) for request in requests]
+    async with user.socket() as socket:
+        await socket.call("sessionViewing")
+        answered = len(socket.received)
+        socket.raw.transport.write(b"".join(frames))
+        await socket.until(lambda: len(socket.received) == answered + len(requests))
+    assert [answer["id"] for answer in socket.received[answered:]] == [request["id"] for request in requests]
+    for session in sessions:
+        queued = [
+            event["payload"]["message"]["content"] for event in session.log if event["type"] == "user_message"
+        ]
+        assert queued == ["Text 0", "Text 1", "Text 2"]
 
 
 async def test_a_frame_that_breaks_the_protocol_ends_that_socket_alone(user):

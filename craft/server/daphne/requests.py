@@ -13,6 +13,7 @@ from craft.server.daphne.backpressure import Backpressure
 from craft.server.daphne.sockets import Socket
 from craft.server.middleware import Scope
 from events_app.delivery.outlets import WIRE_EXTENSION
+from events_app.rpc import SHORTCUT_EXTENSION
 from events_app.types.limits import MAX_FRAME_BYTES
 from events_app.types.refusals import HTTP_STATUS, TOO_LARGE, ErrorBody
 
@@ -106,7 +107,10 @@ class Request(WebRequest):  # type: ignore[misc]
             "query_string": self.uri.partition(b"?")[2],
             "headers": headers,
             "subprotocols": [name.strip() for name in subprotocols],
-            "extensions": {WIRE_EXTENSION: {"wire": socket.wire}},
+            "extensions": {
+                WIRE_EXTENSION: {"wire": socket.wire},
+                SHORTCUT_EXTENSION: {"use": socket.use_shortcut},
+            },
         }
         del self.server.connections[self]
         self.channel.requests.clear()  # They are in a cycle, and would wait for the garbage collector.

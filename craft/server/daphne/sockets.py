@@ -14,6 +14,7 @@ from websockets.protocol import Protocol, Side, State
 from craft.server.daphne.wires import Wire
 from craft.server.middleware import Scope
 from events_app.delivery.packets import websocket_frame
+from events_app.rpc import Shortcut
 from events_app.types.limits import KIB, MAX_FRAME_BYTES, MIB
 
 MAX_QUEUED_BYTES = MIB
@@ -30,7 +31,7 @@ class Socket:
 
     __slots__ = (
         *("_arrived", "_codec", "_fragments", "_handshake", "_inbox", "_is_listening"),
-        *("_queued_bytes", "_server", "_silent_checks", "_transport", "wire"),
+        *("_queued_bytes", "_server", "_shortcut", "_silent_checks", "_transport", "wire"),
     )
 
     def __init__(self, server: Any, transport: Any, handshake: Response) -> None:
@@ -42,6 +43,7 @@ class Socket:
         self._fragments = bytearray()
         self._inbox: list[Scope] = [{"type": "websocket.connect"}]
         self._arrived: asyncio.Future[None] | None = None
+        self._shortcut: Shortcut | None = None
         self._queued_bytes = 0
         self._silent_checks = 0
         self._is_listening = True
@@ -55,10 +57,13 @@ class Socket:
             await self._arrived
         return self._inbox.pop(0)
 
+    def use_shortcut(self, shortcut: Shortcut) -> None:
+        self._shortcut = shortcut
+
     def stop_listening(self) -> None:
         """To the application the client has left. It can still answer what it has taken."""
         if self._is_listening:
-            self._is_listening = False
+            self._is_listening, self._shortcut = False, None
             closing = self._codec.close_rcvd
             code = closing.code if closing else CloseCode.ABNORMAL_CLOSURE
             self._hand_over({"type": "websocket.disconnect", "code": code})
@@ -124,7 +129,13 @@ class Socket:
                 return
             payload, self._fragments = self._fragments, bytearray()
         # As bytes, even if it came as text: the JSON parser would only encode it again.
-        self._hand_over({"type": "websocket.receive", "bytes": bytes(payload)})
+        data = bytes(payload)
+        if self._shortcut and self._arrived and not self._arrived.done():
+            if (unfinished := self._shortcut(data)) is None:
+                return
+            self._hand_over({"type": "websocket.receive", "unfinished": unfinished})
+        else:
+            self._hand_over({"type": "websocket.receive", "bytes": data})
         self._queued_bytes += len(payload) + KIB
         if self._queued_bytes > MAX_QUEUED_BYTES:
             self._transport.pauseProducing()
