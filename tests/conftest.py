@@ -52,7 +52,7 @@ def pytest_collection_modifyitems(config, items):
 
     def belongs(item):
         marks = {mark.name for mark in item.iter_markers()}
-        return "both_databases" in marks or ("postgres_only" in marks) == on_postgres
+        return on_postgres if "postgres_only" in marks else "both_databases" in marks or not on_postgres
 
     items[:] = filter(belongs, items)
 

@@ -59,7 +59,7 @@ class Decision:
     @property
     def next_timestamp(self) -> int:
         """Timestamps rise strictly, whatever the clock does."""
-        return max(self.now, self.state.timestamp + 1)
+        return self.now if self.now > self.state.timestamp else self.state.timestamp + 1
 
     def new_id(self, prefix: str) -> str:
         """An id for what the next event makes. No two events of a session share a timestamp."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from events_app.types import session_events as events
 from events_app.types.calls import Capabilities
 from events_app.types.messages import Message
@@ -81,20 +83,17 @@ class BlobContent(NamedTuple):
     name: str | None = None
 
 
-class Changes:
+class Changes(Struct, eq=False):
     """What has been decided but not yet stored. It reads as `base` with those changes made."""
 
-    __slots__ = ("_calls", "_keyed", "base", "blobs", "closed_drafts", "envelopes", "messages", "pieces")
-
-    def __init__(self, base: Records) -> None:
-        self.base = base
-        self.envelopes: list[Envelope] = []
-        self.messages: dict[str, Message | None] = {}
-        self.pieces: dict[str, list[str]] = {}
-        self.closed_drafts: list[str] = []
-        self.blobs: dict[str, BlobContent] = {}
-        self._calls: dict[tuple[str | None, str], str] = {}
-        self._keyed: dict[str, Envelope] = {}
+    base: Records
+    envelopes: list[Envelope] = []
+    messages: dict[str, Message | None] = {}
+    pieces: dict[str, list[str]] = {}
+    closed_drafts: list[str] = []
+    blobs: dict[str, BlobContent] = {}
+    _calls: dict[tuple[str | None, str], str] = {}
+    _keyed: dict[str, Envelope] = {}
 
     def add(self, envelope: Envelope) -> None:
         self.envelopes.append(envelope)

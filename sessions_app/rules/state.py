@@ -1,9 +1,9 @@
 """A session's working state: what is open right now. It stays small however long the transcript grows."""
 
-from copy import copy
 from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from events_app.types.requests import RequestKind
 from events_app.types.sessions import Session
@@ -98,22 +98,23 @@ class SessionState(Struct, omit_defaults=True):
 
     def fork(self) -> Self:
         """A copy to decide on. The parts are immutable, so only their containers need copying."""
-        forked = copy(self)
-        forked.queue = self.queue.copy()
-        forked.calls = self.calls.copy()
-        forked.requests = self.requests.copy()
-        forked.texts = self.texts.copy()
-        forked.publishers = self.publishers.copy()
-        return forked
+        return replace(
+            self,
+            queue=self.queue.copy(),
+            calls=self.calls.copy(),
+            requests=self.requests.copy(),
+            texts=self.texts.copy(),
+            publishers=self.publishers.copy(),
+        )
 
     def is_running(self, turn_id: str) -> bool:
         return self.turn is not None and self.turn.id == turn_id
 
     def leases(self) -> list[Publisher]:
         """The publishers that still have a turn or a background task."""
-        busy = {call.turn_id for call in self.calls.values()}
-        if self.turn:
-            busy.add(self.turn.id)
+        busy: set[str | None] = {self.turn.id} if self.turn else set()
+        for call in self.calls.values():
+            busy.add(call.turn_id)
         return [publisher for publisher in self.publishers.values() if publisher.turn_id in busy]
 
     @property

@@ -118,16 +118,17 @@ def abandon(decision: Decision, turn_id: str) -> None:
 
 def next_deadline(state: SessionState, lease_ms: int) -> int | None:
     """When `expire` may next have something to do."""
-    deadlines = [_rounded_up(publisher.renewed_at + lease_ms) for publisher in state.leases()]
-    deadlines += [request.expires_at for request in state.requests.values() if request.expires_at is not None]
+    deadlines = []
+    for publisher in state.leases():
+        # Each write renews the lease. Rounded up, few of them move it in the database's index.
+        end = publisher.renewed_at + lease_ms
+        deadlines.append(end + -end % LEASE_STEP_MS)
+    for request in state.requests.values():
+        if request.expires_at is not None:
+            deadlines.append(request.expires_at)
     if state.title_asked_at is not None:
         deadlines.append(state.title_asked_at + titles.REGENERATION_MS)
-    return min(deadlines, default=None)
-
-
-def _rounded_up(deadline: int) -> int:
-    """Each write renews the lease. This way few of them move it in the database's index."""
-    return deadline + -deadline % LEASE_STEP_MS
+    return min(deadlines) if deadlines else None
 
 
 def _first_startable(decision: Decision) -> Waiting | None:

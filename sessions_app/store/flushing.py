@@ -24,19 +24,21 @@ from sessions_app.store import rows, topics
 from sessions_app.store.heads import Head
 
 
-class Outdated(Exception):  # noqa: N818
+class Outdated(Exception):
     """A batch was decided on a head that another writer has changed, or is about to."""
 
 
-class Pending:
+class Pending(msgspec.Struct):
     """One session within a batch. A new one has no `stored` head."""
 
-    __slots__ = ("before", "changes", "state", "stored")
+    stored: StreamRow | None
+    before: SessionState
+    state: SessionState
+    changes: Changes
 
-    def __init__(self, state: SessionState, records: Records, stored: StreamRow | None = None) -> None:
-        self.before = self.state = state
-        self.changes = Changes(records)
-        self.stored = stored
+    @classmethod
+    def of(cls, state: SessionState, records: Records, stored: StreamRow | None = None) -> "Pending":
+        return cls(stored, state, state, Changes(records))
 
 
 def flush(sessions: Iterable[Pending], now: int, assumed: Sequence[StreamRow] = ()) -> list[Head]:
@@ -132,7 +134,9 @@ class _Batch:
             if message:
                 self.messages.append(rows.message_row(session_id, message))
             else:
-                self.afterwards.append(Message.objects.filter(session=session_id, message_id=message_id).delete)
+                self.afterwards.append(
+                    Message.objects.filter(session=session_id, message_id=message_id).delete
+                )
         for blob_id, content in pending.changes.blobs.items():
             blob = Blob(session_id=session_id, blob_id=blob_id, size=len(content.data), **content._asdict())
             self.afterwards.append(partial(Blob.objects.bulk_create, [blob], ignore_conflicts=True))

@@ -1,4 +1,4 @@
-"""The heads of running sessions, as this process last left them. Each may be outdated, and a commit checks."""
+"""The heads of running sessions, as this process left them. A commit checks that they still hold."""
 
 from collections.abc import Collection, Iterable
 

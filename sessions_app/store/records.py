@@ -10,11 +10,8 @@ from sessions_app.models import Connection, Workspace
 from sessions_app.store.rows import MESSAGES, call_key, decode_message
 
 
-class StoredRecords:
-    __slots__ = ("session_id",)
-
-    def __init__(self, session_id: str) -> None:
-        self.session_id = session_id
+class StoredRecords(msgspec.Struct, frozen=True):
+    session_id: str
 
     def message(self, message_id: str) -> Message | None:
         return self._one("message_id = %s", message_id)

@@ -13,6 +13,8 @@ SESSIONS, MESSAGES, USAGE, READ_MARKS, VIEWERS = (
     for model in (models.Session, models.Message, models.UsageRecord, models.ReadMark, models.Viewer)
 )
 
+_SPENDING = (events.Complete, events.UsageUpdate)
+
 decode_state = msgspec.json.Decoder(SessionState).decode
 decode_message = msgspec.json.Decoder(Message).decode
 
@@ -114,7 +116,7 @@ def message_row(session_id: str, message: Message) -> MessageRow:
 
 def usage_row(envelope: Envelope) -> UsageRow | None:
     event = envelope.payload
-    if not isinstance(event, events.Complete | events.UsageUpdate) or event.spend is None:
+    if not isinstance(event, _SPENDING) or event.spend is None:
         return None
     usage = event.spend.usage
     return UsageRow(

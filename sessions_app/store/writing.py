@@ -54,7 +54,7 @@ def _commit_under_locks(jobs: list[Job], session_ids: set[str]) -> _Outcome:
 
 
 def _commit_on(heads: Iterable[Head], jobs: list[Job], assumed: Sequence[StreamRow] = ()) -> _Outcome:
-    sessions = {head.row.id: Pending(head.state, StoredRecords(head.row.id), head.row) for head in heads}
+    sessions = {head.row.id: Pending.of(head.state, StoredRecords(head.row.id), head.row) for head in heads}
     now = now_ms()
     results = [_decide(sessions, job, now) for job in jobs]
     left = flush(sessions.values(), now, assumed)
@@ -67,7 +67,7 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
     if pending is None:
         if not isinstance(job.given, Create):
             return Refusal("not_found", "There is no such session.")
-        pending = Pending(state_before_creation(job.given.session), StoredRecords(job.session_id))
+        pending = Pending.of(state_before_creation(job.given.session), StoredRecords(job.session_id))
     try:
         decision, result = decide(pending.state, pending.changes, job.actor, now, job.given)
     except OUTAGES:

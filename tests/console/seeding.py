@@ -114,7 +114,7 @@ def _store(team, session_id, number, rng, events):
     played = _Played(session)
     _play(played, number, rng, events)
 
-    pending = Pending(state_before_creation(session), NoRecords())
+    pending = Pending.of(state_before_creation(session), NoRecords())
     pending.state, pending.changes = played.state, played.changes
     flush([pending], played.now)
     ReadMark.objects.bulk_create(

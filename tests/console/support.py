@@ -26,7 +26,7 @@ def stored_scene(user, seed, steps=120):
         scenes.step(rng, played)
     with transaction.atomic():
         stream = log.streams([session_id], lock=True)[session_id]
-        pending = Pending(load_state(session_id), NoRecords(), stream)
+        pending = Pending.of(load_state(session_id), NoRecords(), stream)
         pending.state, pending.changes = played.state, played.changes
         flush([pending], played.now)
     return session_id
