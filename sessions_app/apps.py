@@ -13,10 +13,12 @@ class SessionsConfig(AppConfig):
         claims.recheck_on_change()
 
     def services(self) -> list[Service]:
+        from sessions_app import copying
         from sessions_app.live import claims, deadlines, runners, summaries
 
         return [
             claims.check_forever,
+            copying.finish_abandoned_forever,
             deadlines.enforce_forever,
             runners.remind_forever,
             summaries.poll_forever,

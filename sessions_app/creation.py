@@ -5,26 +5,20 @@ from msgspec.structs import replace
 
 from events_app import log
 from events_app.clock import now_ms
-from events_app.pacing import Pace
 from events_app.types.calls import CreateSession
 from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
 from events_app.types.sessions import BranchPoint, Session, blank_session
-from sessions_app import connections, vocabulary
+from sessions_app import connections, copying, vocabulary
 from sessions_app.access import Caller, Grant, Need, session_grant, workspace_grant
-from sessions_app.erasure.deletion import delete_session
 from sessions_app.ids import new_id
-from sessions_app.models import Blob
-from sessions_app.rules import blobs
-from sessions_app.rules.decide import AddMessages, Create
+from sessions_app.models import UnfinishedBranch
+from sessions_app.rules.decide import Create
 from sessions_app.rules.metadata import distinct
 from sessions_app.rules.titles import one_line
 from sessions_app.store import reading
 from sessions_app.store.records import StoredRecords
-from sessions_app.store.rows import decode_message
 from sessions_app.store.writing import write
-
-_MESSAGES_PER_WRITE = 500
 
 
 def create(caller: Caller, request: CreateSession) -> str:
@@ -77,18 +71,14 @@ def _as_requested(grant: Grant, request: CreateSession, session: Session) -> Ses
 
 
 def _branch(grant: Grant, request: CreateSession, origin_id: str, message_id: str) -> str:
-    """A long transcript is copied in several transactions, so that it holds up nobody's writes."""
-    actor, pace = grant.caller.name, Pace()
     with transaction.atomic():
         session_id, end = _start_branch(grant, request, origin_id, message_id)
-        position = _copy_page(actor, origin_id, session_id, 0, end)
-    try:
-        while position < end:
-            with pace.writing():
-                position = _copy_page(actor, origin_id, session_id, position, end)
-    except Exception:
-        delete_session(session_id, actor)
-        raise
+        branch = UnfinishedBranch.objects.create(
+            session_id=session_id, origin_id=origin_id, actor=grant.caller.name, end=end
+        )
+        is_whole = copying.copy_page(branch)
+    if not is_whole:
+        copying.finish(branch)
     return session_id
 
 
@@ -110,17 +100,6 @@ def _start_branch(grant: Grant, request: CreateSession, origin_id: str, message_
         point = replace(point, earlier_origins=[*before.earlier_origins, before.session_id])
     write(session.id, grant.caller.name, Create(replace(session, branched_from=point)))
     return session.id, end
-
-
-@transaction.atomic
-def _copy_page(actor: str, origin_id: str, session_id: str, after: int, end: int) -> int:
-    """Returns the position that it has reached. The origin is locked, so that no redaction misses a copy."""
-    if origin_id not in log.streams([origin_id, session_id], lock=True):
-        raise Refusal("not_found", "The origin was deleted while it was being copied.")
-    bodies, following = reading.page(origin_id, after, limit=_MESSAGES_PER_WRITE)
-    messages = [one for one in map(decode_message, bodies) if (one.position or 0) <= end]
-    write(session_id, actor, AddMessages([_copy(origin_id, session_id, one) for one in messages]))
-    return following or end
 
 
 def _inheriting(grant: Grant, origin: Session) -> Session:
@@ -153,16 +132,3 @@ def _branch_point(origin: Session, last: Message) -> BranchPoint:
                 origin.id, last.id, provider_session, message.sdk_message_id, message.sdk_turn_anchor
             )
     return BranchPoint(origin.id, last.id)
-
-
-def _copy(origin_id: str, session_id: str, message: Message) -> Message:
-    """The branch gets blobs of its own, so that it outlives its origin."""
-
-    def moved(url: str) -> str:
-        blob_id = blobs.blob_id_of(url)
-        for blob in Blob.objects.filter(session_id=origin_id, blob_id=blob_id):
-            blob.pk, blob.session_id = None, session_id
-            Blob.objects.bulk_create([blob], ignore_conflicts=True)
-        return blobs.blob_url(session_id, blob_id)
-
-    return blobs.with_urls(message, moved)

@@ -1,4 +1,5 @@
 from sessions_app.models.agents import Connection, WaitingCredential
+from sessions_app.models.branches import UnfinishedBranch
 from sessions_app.models.projections import Blob, Message, Session, UsageRecord
 from sessions_app.models.reading import ReadMark, Viewer
 from sessions_app.models.tokens import Scope, Token
@@ -14,6 +15,7 @@ __all__ = [
     "Scope",
     "Session",
     "Token",
+    "UnfinishedBranch",
     "UsageRecord",
     "Viewer",
     "WaitingCredential",

@@ -3,7 +3,9 @@ import pytest
 from events_app.types.calls import CreateSession
 from events_app.types.limits import INLINE_VALUE_BYTES
 from events_app.types.refusals import Refusal
-from sessions_app import creation
+from sessions_app import copying, creation
+from sessions_app.erasure.deletion import delete_session
+from sessions_app.models import Session, UnfinishedBranch
 from sessions_app.store.reading import load_state
 from tests.rules.words import (
     COMPLETE,
@@ -23,6 +25,7 @@ from tests.rules.words import (
     upload,
     waiting,
 )
+from tests.support.programs import wait_until
 from tests.support.stored import TEAMMATE, StoredSession, callers
 
 pytestmark = pytest.mark.both_databases
@@ -124,3 +127,49 @@ def test_a_branch_needs_a_message_of_the_transcript(session):
         with pytest.raises(Refusal) as caught:
             StoredSession(branchFromSessionId=session.id, branchFromMessageId=message_id)
         assert caught.value.code == code
+
+
+@pytest.fixture
+def long_origin(database, monkeypatch):
+    monkeypatch.setattr(copying, "PAGE_MESSAGES", 2)
+    origin = StoredSession()
+    origin.start_turn()
+    origin.publish(*(text(str(number)) for number in range(8)))
+    return origin
+
+
+def test_a_server_finishes_a_branch_whose_maker_died(long_origin, server, monkeypatch):
+    with monkeypatch.context() as dying:
+        dying.setattr(copying, "finish", lambda branch: None)
+        made = StoredSession(
+            branchFromSessionId=long_origin.id, branchFromMessageId=long_origin.messages[6]["id"]
+        )
+    wait_until(lambda: not UnfinishedBranch.objects.filter(pk=made.id).exists(), "the copy")
+    assert outline(made) == outline(long_origin)[:7]
+
+
+def test_two_that_finish_a_branch_copy_each_message_once(long_origin, monkeypatch):
+    finish = copying.finish
+
+    def finish_in_turns(branch):
+        copying.copy_page(UnfinishedBranch(branch.pk, branch.origin_id, branch.actor, end=branch.end))
+        finish(branch)
+        finish(branch)
+
+    monkeypatch.setattr(copying, "finish", finish_in_turns)
+    made = branch(long_origin)
+    assert (outline(made), len(made.log)) == (outline(long_origin), 9)
+
+
+def test_a_branch_goes_if_its_origin_is_deleted_during_the_copy(long_origin, monkeypatch):
+    copy_page = copying.copy_page
+
+    def copy_and_delete(branch):
+        is_whole = copy_page(branch)
+        delete_session(long_origin.id, long_origin.owner)
+        return is_whole
+
+    monkeypatch.setattr(copying, "copy_page", copy_and_delete)
+    with pytest.raises(Refusal, match="origin was deleted"):
+        branch(long_origin)
+    assert not Session.objects.filter(branched_from=long_origin.id).exists()
