@@ -78,7 +78,7 @@ def merge_deltas(envelopes: list[Envelope]) -> list[Envelope]:
 
 def merge_delta_entries(deltas: list[Entry]) -> list[Entry]:
     if len(deltas) < 2:
-        return deltas
+        return deltas  # Without decoding it.
     return [
         entry_of(envelope) for envelope in merge_deltas([decode_envelope(entry.body) for entry in deltas])
     ]

@@ -21,7 +21,7 @@ from sessions_app.api.base import ApiView, Page
 from sessions_app.api.downloads import blob_response
 from sessions_app.api.schema import documented
 from sessions_app.live import claims, event_stream
-from sessions_app.live.following import source_for
+from sessions_app.live.following import snapshot_for, source_for
 from sessions_app.models import Blob
 from sessions_app.store import reading
 from sessions_app.store.records import StoredRecords
@@ -100,8 +100,8 @@ class CurrentSnapshot(ApiView):
     def get(self, request: Request, session_id: str) -> Response:
         """The state at exactly `seq`, with the transcript's tail."""
         with sql.consistent_read():
-            source = source_for(self.grant(session_id).caller.user_id, session_id)
-            return Response(source.snapshot(log.streams([session_id])[session_id]))
+            user_id = self.grant(session_id).caller.user_id
+            return Response(snapshot_for(user_id, log.streams([session_id])[session_id]))
 
 
 class EventStream(ApiView):

@@ -16,16 +16,14 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
-from msgspec.structs import replace
 
 from events_app import log, sql
 from events_app.types.codec import clean_text
 from events_app.types.limits import KIB
 from events_app.types.refusals import Refusal
-from sessions_app import unread
 from sessions_app.access import Caller, Need, session_grant
+from sessions_app.live.following import snapshot_for
 from sessions_app.sharing import shared_session
-from sessions_app.store import reading
 
 _MANIFEST = Path(__file__).parents[1] / "static" / "dashboard" / "manifest.json"
 # A few screens, since the page is neither compressed nor cached.
@@ -53,8 +51,7 @@ def _about_session(caller: Caller, session_id: str) -> dict[str, Any]:
     try:
         with sql.consistent_read():
             grant = session_grant(caller, session_id).require(Need.READ)
-            tail = reading.snapshot(log.streams([session_id])[session_id], _TAIL_BYTES)
-            snapshot = replace(tail, session=unread.summary(caller.user_id, session_id))
+            snapshot = snapshot_for(caller.user_id, log.streams([session_id])[session_id], _TAIL_BYTES)
     except Refusal:
         return {}  # The program is refused too, and says so.
     # A resume sends streaming text anew, which would make it blink.

@@ -1,6 +1,7 @@
 """Subscriptions to a session, tied to the claims that they rest on."""
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from events_app.delivery.kinds import Kind
 from events_app.delivery.outlets import Outlet
 from events_app.delivery.subscriptions import Source, Subscription
 from events_app.log import StreamRow
+from events_app.types.limits import SNAPSHOT_BYTES
 from events_app.types.sessions import Snapshot
 from sessions_app import unread
 from sessions_app.live import claims
@@ -15,11 +17,12 @@ from sessions_app.live.claims import Claim
 from sessions_app.store import reading
 
 
-def source_for(user_id: int, session_id: str) -> Source:
-    def snapshot(stream: StreamRow) -> Snapshot:
-        return replace(reading.snapshot(stream), session=unread.summary(user_id, session_id))
+def snapshot_for(user_id: int, stream: StreamRow, budget: int = SNAPSHOT_BYTES) -> Snapshot:
+    return replace(reading.snapshot(stream, budget), session=unread.summary(user_id, stream.id))
 
-    return Source(session_id, reading.list_drafts, snapshot)
+
+def source_for(user_id: int, session_id: str) -> Source:
+    return Source(session_id, reading.list_drafts, partial(snapshot_for, user_id))
 
 
 class GuardedSubscription(Subscription):

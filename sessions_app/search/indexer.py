@@ -28,15 +28,15 @@ BUSY_SHARE = 0.1
 _SESSION_BYTES = 2 * KIB
 
 
-class Pace(NamedTuple):
+class Stride(NamedTuple):
     """A step is one transaction. The rest after it is `rest` times as long."""
 
     step_bytes: int
     rest: float
 
 
-IDLE = Pace(64 * KIB, rest=1)
-LIVE = Pace(RIPE_BYTES, rest=7)
+IDLE = Stride(64 * KIB, rest=1)
+LIVE = Stride(RIPE_BYTES, rest=7)
 
 
 class Backlog(NamedTuple):
@@ -110,9 +110,9 @@ async def follow_forever() -> None:
     while True:
         await asyncio.sleep(ticked_at + TICK_SECONDS - time.monotonic())
         newest, now = await in_thread(_newest_event), time.monotonic()
-        pace = pace_for((newest - previous) / (now - ticked_at), now - rounds.complete_at)
+        stride = stride_for((newest - previous) / (now - ticked_at), now - rounds.complete_at)
         settled, previous, ticked_at = previous, newest, now
-        if pace is None:
+        if stride is None:
             continue
         if not rounds.due:
             await in_thread(rounds.begin, settled, now)
@@ -121,15 +121,15 @@ async def follow_forever() -> None:
         while rounds.due and max(rested_at, began := time.monotonic()) <= next_tick:
             serving = time.thread_time()
             await asyncio.sleep(rested_at - began)
-            took = await in_thread(rounds.step, pace.step_bytes)
+            took = await in_thread(rounds.step, stride.step_bytes)
             # Waiting for SQLite's lock counts as rest.
-            rested_at = max(rested_at, began) + took + min(took, LONGEST_STEP_SECONDS) * pace.rest
+            rested_at = max(rested_at, began) + took + min(took, LONGEST_STEP_SECONDS) * stride.rest
             # Nothing is logged, but the event loop has readers to serve.
-            if pace is IDLE and time.thread_time() - serving > BUSY_SHARE * (time.monotonic() - began):
-                pace = _shared(began - rounds.complete_at)
+            if stride is IDLE and time.thread_time() - serving > BUSY_SHARE * (time.monotonic() - began):
+                stride = _shared(began - rounds.complete_at)
 
 
-def pace_for(events_a_second: float, lag_seconds: float) -> Pace | None:
+def stride_for(events_a_second: float, lag_seconds: float) -> Stride | None:
     """A burst has the process to itself, but only for so long."""
     if not events_a_second:
         return IDLE
@@ -138,11 +138,11 @@ def pace_for(events_a_second: float, lag_seconds: float) -> Pace | None:
     return _shared(lag_seconds)
 
 
-def _shared(lag_seconds: float) -> Pace:
+def _shared(lag_seconds: float) -> Stride:
     """The index's share grows by degrees, so that a lasting load settles at the share that it needs."""
     urgency = 1 + (lag_seconds / PATIENCE_SECONDS) ** 2
     # Steps grow too, since each must wait for SQLite's busy lock.
-    return Pace(min(int(LIVE.step_bytes * urgency), IDLE.step_bytes), max(LIVE.rest / urgency, IDLE.rest))
+    return Stride(min(int(LIVE.step_bytes * urgency), IDLE.step_bytes), max(LIVE.rest / urgency, IDLE.rest))
 
 
 def behind(after_event: int | None = None, known: Collection[str] = ()) -> dict[str, int]:

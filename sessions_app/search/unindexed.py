@@ -36,15 +36,15 @@ def rows(session_ids: list[str]) -> list[stored.Row]:
         " WHERE m.session_id = stream AND m.position"
     )
     logged_at = f'(SELECT "timestamp" FROM {log.EVENTS} WHERE stream_id = stream AND seq = lacking.position)'
-    _, lines = sql.fetch_lines(
-        f"{tables} SELECT id || ' ' || size || ' ' || stream AS line FROM ({of.format('behind')} > done"
+    found = sql.fetch_at_once(
+        ["id", "size", "stream"],
+        f"({tables} {of.format('behind')} > done"
         f" UNION ALL {of.format('behind')} IS NULL"
         f" UNION ALL {of.format('changed')} = place AND place <= done)"
         f" lacking ORDER BY {logged_at} DESC NULLS FIRST, lacking.position DESC, id DESC",
         param,
     )
-    found = map(str.split, lines.decode().splitlines())
-    return [stored.Row(int(row_id), int(size), session_id) for row_id, size, session_id in found]
+    return [stored.Row(*row) for row in found]
 
 
 def messages(

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from events_app import sql
 from sessions_app.search import engines, indexer, passages
-from sessions_app.search.indexer import IDLE, LIVE, PATIENCE_SECONDS, QUIET_SECONDS, RIPE_BYTES, pace_for
+from sessions_app.search.indexer import IDLE, LIVE, PATIENCE_SECONDS, QUIET_SECONDS, RIPE_BYTES, stride_for
 from tests.support.indexing import unindexed
 
 pytestmark = pytest.mark.both_databases
@@ -28,11 +28,11 @@ def is_due(rounds, session, now):
 
 
 def test_a_burst_holds_up_the_index_only_for_so_long():
-    assert pace_for(5_000, PATIENCE_SECONDS - 1) is None
-    assert pace_for(50, 0) == LIVE
-    rests = [pace_for(5_000, lag).rest for lag in (PATIENCE_SECONDS, 2 * PATIENCE_SECONDS, 600)]
-    assert LIVE.rest > rests[0] > rests[1] > rests[2] == pace_for(0, 600).rest == IDLE.rest
-    assert pace_for(5_000, 600) == IDLE
+    assert stride_for(5_000, PATIENCE_SECONDS - 1) is None
+    assert stride_for(50, 0) == LIVE
+    rests = [stride_for(5_000, lag).rest for lag in (PATIENCE_SECONDS, 2 * PATIENCE_SECONDS, 600)]
+    assert LIVE.rest > rests[0] > rests[1] > rests[2] == stride_for(0, 600).rest == IDLE.rest
+    assert stride_for(5_000, 600) == IDLE
 
 
 def test_a_session_with_little_new_text_waits_until_it_is_quiet(user):
