@@ -137,7 +137,8 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 )
             result = self.methods[name](self, params)
         except Exception as error:
-            result = error
+            self._reply(request_id, error)
+            return None
         if isinstance(result, CoroutineType):
             return self._answer_awaited(request_id, len(frame), result)
         self._answer(request_id, len(frame), result)
@@ -147,8 +148,9 @@ class JsonRpcConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         try:
             result = await method
         except Exception as error:
-            result = error
-        self._answer(request_id, size, result)
+            self._reply(request_id, error)
+        else:
+            self._answer(request_id, size, result)
 
     def _answer(self, request_id: object, size: int, result: Any) -> None:
         if isinstance(result, Write):

@@ -83,7 +83,9 @@ def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
 def _weigh(job: Job) -> int:
     if isinstance(job.given, PublishEvents):
         return len(job.given.events) or 1
-    return len(job.given.messages) or 1 if isinstance(job.given, AddMessages) else 1
+    if isinstance(job.given, AddMessages):
+        return len(job.given.messages) or 1
+    return 1
 
 
 writer: Writer[Job] = Writer(commit, _weigh)
