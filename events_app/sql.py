@@ -49,7 +49,9 @@ def execute(statement: str, *params: Any) -> None:
 
 def among(values: Collection[str]) -> tuple[str, str]:
     """What follows `column IN`, with one parameter however many values there are."""
-    listing = "SELECT json_array_elements_text(%s)" if is_postgres() else "SELECT value FROM json_each(%s)"
+    # PostgreSQL expects a hundred values of a function, and would scan thousands of rows. Of an array, ten.
+    postgres = "SELECT unnest(ARRAY(SELECT json_array_elements_text(%s)))"
+    listing = postgres if is_postgres() else "SELECT value FROM json_each(%s)"
     return f"({listing})", msgspec.json.encode(list(values)).decode()
 
 
@@ -78,9 +80,9 @@ def insert(table: str, rows: Sequence[msgspec.Struct], replace_on: Sequence[str]
 
 
 def insert_all(*tables: Rows, provided: Rows | None = None) -> bool:
-    """Within `brief_write` or a transaction. Returns whether it has inserted them: all, or none.
+    """Inserts all or, returning false, none. It belongs within `brief_write` or a transaction.
 
-    `provided` are rows, with an `id` first, that must be stored just so, and locked by nobody else.
+    `provided` are rows, each with an `id`, that must be stored just so, and locked by nobody else.
     """
     filled = [table for table in tables if table.rows]
     if is_postgres():
@@ -142,8 +144,7 @@ def _insert_into_postgres(tables: list[Rows], provided: Rows | None) -> bool:
     params: list[Any] = [msgspec.json.encode(table.rows).decode() for table in tables]
     condition = "true"
     if provided:
-        matches = _matches(provided.table, provided.rows[0].__struct_fields__)
-        condition = f"COUNT(*) = %s FROM (SELECT {matches} FOR NO KEY UPDATE OF stored SKIP LOCKED) locked"
+        condition = f"COUNT(*) = %s {_matches(provided.table, provided.rows[0].__struct_fields__)}"
         params = [len(provided.rows), msgspec.json.encode(provided.rows).decode(), *params]
     parts.insert(0, f"guard (is_passed) AS (SELECT {condition})")
     is_passed: bool = _run(f"WITH {', '.join(parts)} TABLE guard", params, keep_plan=True)[0][0]
@@ -189,11 +190,12 @@ def _insertion(table: str, fields: tuple[str, ...], replace_on: tuple[str, ...],
 
 @cache
 def _matches(table: str, fields: tuple[str, ...], count: int = 0) -> str:
-    """The stored rows that equal the given ones."""
+    """The stored rows that equal the given ones, each found by its id."""
     source, stored = _given(table, fields, count), ", ".join(f"stored.{field}" for field in fields)
     if is_postgres():
         given = ", ".join(f"given.{field}" for field in fields)
         same = f"stored.id = given.id AND ({stored}) IS NOT DISTINCT FROM ({given})"
-        return f"FROM {source} given JOIN {table} stored ON {same}"
+        locking = f"SELECT FROM {table} stored WHERE {same} FOR NO KEY UPDATE SKIP LOCKED"
+        return f"FROM {source} given, LATERAL ({locking}) locked"
     given = ", ".join(f"column{number + 1}" for number in range(len(fields)))
     return f"FROM ({source}) CROSS JOIN {table} stored ON ({stored}) IS ({given})"

@@ -74,12 +74,13 @@ def test_a_write_does_not_bring_a_deleted_session_back(database):
     assert (Stream.objects.filter(pk=turn.id).exists(), turn.log) == (False, [])
 
 
-def test_a_write_that_was_rolled_back_is_forgotten(turn):
+def test_a_write_that_was_rolled_back_is_forgotten(turn, monkeypatch):
     with elsewhere():
         turn.give(Flag())
         transaction.set_rollback(True)
-    turn.publish(answer("A"))
-    assert not turn.state.session.is_flagged
+    with counting_reads(monkeypatch) as reads:
+        turn.publish(answer("A"))
+    assert (reads, turn.state.session.is_flagged) == ([], False)
 
 
 @pytest.mark.postgres_only
