@@ -1,12 +1,11 @@
 """Copies a transcript into a branch a page at a time, so that a long one holds up nobody's writes."""
 
 import asyncio
-from contextlib import suppress
 
 from django.db import transaction
 
 from events_app import log
-from events_app.database import in_thread
+from events_app.database import OUTAGES, in_thread
 from events_app.pacing import Pace
 from events_app.types.messages import Message
 from events_app.types.refusals import Refusal
@@ -19,7 +18,7 @@ from sessions_app.store.rows import decode_message
 from sessions_app.store.writing import write
 
 PAGE_MESSAGES = 500
-SWEEP_SECONDS = 10
+SWEEP_SECONDS = 2
 
 
 def finish(branch: UnfinishedBranch) -> None:
@@ -29,18 +28,23 @@ def finish(branch: UnfinishedBranch) -> None:
         while not is_whole:
             with pace.writing():
                 is_whole = copy_page(branch)
-    except Refusal:
-        delete_session(branch.pk, branch.actor)
+    except OUTAGES:
+        raise
+    except Exception:
+        _discard(branch)
         raise
 
 
 async def finish_abandoned_forever() -> None:
-    """Those whose server crashed, or lost its database."""
+    """A copy that has not moved since the last look has lost its server, or its database."""
+    progress: dict[str, int] = {}
     while True:
-        for branch in await in_thread(list, UnfinishedBranch.objects.all()):
-            with suppress(Refusal):
-                await in_thread(finish, branch)
         await asyncio.sleep(SWEEP_SECONDS)
+        branches: list[UnfinishedBranch] = await in_thread(list, UnfinishedBranch.objects.all())
+        for branch in branches:
+            if progress.get(branch.pk) == branch.copied_to:
+                await in_thread(finish, branch)
+        progress = {branch.pk: branch.copied_to for branch in branches}
 
 
 @transaction.atomic
@@ -62,6 +66,13 @@ def copy_page(branch: UnfinishedBranch) -> bool:
         return False
     unfinished.delete()
     return True
+
+
+@transaction.atomic
+def _discard(branch: UnfinishedBranch) -> None:
+    log.streams([branch.pk], lock=True)
+    if UnfinishedBranch.objects.filter(pk=branch.pk).exists():
+        delete_session(branch.pk, branch.actor)
 
 
 def _copy(origin_id: str, session_id: str, message: Message) -> Message:

@@ -121,6 +121,13 @@ class Decision:
             owner = self.state.session.connection_owner
             raise Refusal("forbidden", f"This session runs on a runner that only {owner} may drive.")
 
+    def require_whole_history(self) -> None:
+        """A message of a branch's own must come after all that it inherits."""
+        if self.state.session.branched_from and not self.state.generation and self.changes.is_being_copied():
+            raise Refusal(
+                "unavailable", "This branch is still being copied. Try again shortly.", retryable=True
+            )
+
     def require_runner(self) -> None:
         if self.state.session.connection_owner not in (None, self.actor):
             raise Refusal("forbidden", "This session's turns belong to another user's runner.")

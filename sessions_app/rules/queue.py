@@ -128,6 +128,7 @@ def _require_content(text: str, files: list[Any]) -> None:
 
 
 def _enqueue(decision: Decision, text: str, **fields: Any) -> Sent:
+    decision.require_whole_history()
     state = decision.state
     require_room(len(state.queue), MAX_WAITING_MESSAGES, "waiting messages")
     status: SendStatus = "queued" if state.turn or state.has_startable_message else "accepted"

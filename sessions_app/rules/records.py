@@ -27,6 +27,9 @@ class Records(Protocol):
 
     def workspace_creator(self, workspace_id: str) -> str | None: ...
 
+    def is_being_copied(self) -> bool:
+        """Whether this branch has yet to get some of its origin's messages."""
+
 
 class NoRecords:
     """The past of a session that is yet to be made."""
@@ -48,6 +51,9 @@ class NoRecords:
 
     def workspace_creator(self, workspace_id: str) -> None:
         return None
+
+    def is_being_copied(self) -> bool:
+        return False
 
 
 def event_key(event: SessionEvent) -> str | None:
@@ -136,6 +142,9 @@ class Changes(Struct, eq=False):
 
     def workspace_creator(self, workspace_id: str) -> str | None:
         return self.base.workspace_creator(workspace_id)
+
+    def is_being_copied(self) -> bool:
+        return self.base.is_being_copied()
 
     def existing(self, message_id: str) -> Message:
         """A message that the state or the log names, and that therefore is there."""

@@ -22,6 +22,7 @@ _RUNNER_LOST = "Interrupted: the agent stopped answering."
 
 def start(decision: Decision, request: StartTurn, lease_seconds: float) -> TurnGranted | Refusal:
     decision.require_runner()
+    decision.require_whole_history()
     state = decision.state
     first = decision.changes.first_event(f"start:{request.start_id}") if request.start_id else None
     if first and first.seq and isinstance(first.payload, events.TurnStarted):

@@ -6,7 +6,7 @@ from events_app import log, sql
 from events_app.types.calls import Capabilities
 from events_app.types.messages import Message
 from events_app.types.session_events import Envelope
-from sessions_app.models import Connection, Workspace
+from sessions_app.models import Connection, UnfinishedBranch, Workspace
 from sessions_app.store.rows import MESSAGES, call_key, decode_message
 
 
@@ -33,6 +33,9 @@ class StoredRecords(msgspec.Struct, frozen=True):
 
     def workspace_creator(self, workspace_id: str) -> str | None:
         return Workspace.objects.filter(pk=workspace_id).values_list("created_by", flat=True).first()
+
+    def is_being_copied(self) -> bool:
+        return UnfinishedBranch.objects.filter(pk=self.session_id).exists()
 
     def _one(self, condition: str, value: str) -> Message | None:
         found = sql.fetch(

@@ -1,12 +1,15 @@
 import pytest
+from django.db import transaction
 
-from events_app.types.calls import CreateSession
+from events_app.types.calls import CreateSession, Send, StartTurn
 from events_app.types.limits import INLINE_VALUE_BYTES
 from events_app.types.refusals import Refusal
 from sessions_app import copying, creation
 from sessions_app.erasure.deletion import delete_session
 from sessions_app.models import Session, UnfinishedBranch
+from sessions_app.rules.decide import TakeTurn
 from sessions_app.store.reading import load_state
+from sessions_app.store.writing import write
 from tests.rules.words import (
     COMPLETE,
     ask,
@@ -173,3 +176,21 @@ def test_a_branch_goes_if_its_origin_is_deleted_during_the_copy(long_origin, mon
     with pytest.raises(Refusal, match="origin was deleted"):
         branch(long_origin)
     assert not Session.objects.filter(branched_from=long_origin.id).exists()
+
+
+def test_a_branch_takes_no_prompt_and_no_turn_until_it_is_whole(long_origin, monkeypatch):
+    copy_page, refused = copying.copy_page, []
+
+    @transaction.atomic  # So that no server finishes the copy meanwhile.
+    def copy_and_intrude(branch):
+        if not (is_whole := copy_page(branch)):
+            for given in (Send("Early"), TakeTurn(StartTurn(unprompted=True), 30)):
+                with pytest.raises(Refusal, match="still being copied") as caught:
+                    write(branch.pk, branch.actor, given)
+                refused.append(caught.value.code)
+        return is_whole
+
+    monkeypatch.setattr(copying, "copy_page", copy_and_intrude)
+    made = branch(long_origin)
+    made.start_turn("Mine")
+    assert (set(refused), outline(made)) == ({"unavailable"}, [*outline(long_origin), "user: Mine"])
