@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, require
 from tests.support.server import Server
 from tests.support.visitors import Visitor
 
 
 @pytest.mark.timeout(600)
 def test_an_installed_copy_serves_the_dashboard_and_runs_a_demo_turn(tmp_path, monkeypatch):
+    require("git")
     venv.create(tmp_path / "venv")
     pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python"]
     subprocess.run([*pip, "install", "--quiet", "--no-deps", f"git+{ROOT.as_uri()}"], check=True)

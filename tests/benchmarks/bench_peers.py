@@ -29,7 +29,8 @@ class Work(NamedTuple):
 
 WORK = {
     "appends": Work("Durable appends a second: 64 sessions", partial(workloads.appends, in_flight=1), LOGS),
-    "pipelined": Work("The same, 8 in flight each", partial(workloads.appends, in_flight=8), LOGS),
+    "sustained": Work("The same for 30 s", partial(workloads.appends, in_flight=1, seconds=30), LOGS[:2]),
+    "pipelined": Work("The same for 3 s, 8 in flight each", partial(workloads.appends, in_flight=8), LOGS),
     "ack": Work("One session: median ms to the ack", workloads.time_to_ack, LOGS, less_is_better=True),
     "replay": Work("Replay of 50,000 events: events a second", workloads.replay, [DurableStreams]),
     "bursts": Work("500 subscribers, bursts of 32: deliveries a second", workloads.bursts, [SocketIo]),

@@ -31,14 +31,14 @@ class Meter:
         return Result(figure, (self._contender.cpu_seconds() - self._cpu) * 1e6 / operations)
 
 
-async def appends(contender, in_flight):
+async def appends(contender, in_flight, seconds=SECONDS):
     appenders = [await contender.appender(await contender.new_stream()) for _ in range(64)]
     for appender in appenders:
         appender.line.on_markers = appender.send
         appender.send(in_flight)
     await asyncio.sleep(WARM_UP_SECONDS)
     meter, before = Meter(contender), sum(appender.line.count for appender in appenders)
-    await asyncio.sleep(SECONDS)
+    await asyncio.sleep(seconds)
     result = meter.rate(sum(appender.line.count for appender in appenders) - before)
     for appender in appenders:
         appender.line.on_markers = None

@@ -8,6 +8,7 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import F
 from msgspec.structs import replace
 
+from events_app import sql
 from events_app.models import Erasure, Event
 from events_app.types.commands import Flag
 from events_app.types.refusals import Refusal
@@ -50,6 +51,11 @@ def test_the_database_refuses_to_empty_the_log(session):
     emptying = "TRUNCATE" if connection.vendor == "postgresql" else "DELETE FROM"
     with connection.cursor() as cursor:
         assert_refused(lambda: cursor.execute(f"{emptying} {Event._meta.db_table}"))
+
+
+def test_the_writer_syncs_each_commit_to_the_disk(session):
+    setting, full = ("SHOW synchronous_commit", "on") if sql.is_postgres() else ("PRAGMA synchronous", 2)
+    assert session.give(Perform(lambda decision: sql.fetch(setting)[0][0])) == full
 
 
 async def test_an_input_that_the_database_refuses_fails_alone_in_its_batch(database):

@@ -5,6 +5,7 @@ import stat
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from tests.support.programs import ROOT, is_listening, wait_until
@@ -16,8 +17,13 @@ from tests.support.visitors import Visitor
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("first-run"))
-    yield server.start("--host", "127.0.0.1")
+    yield server.start("--port", str(server.port))  # With the defaults, and so with its runner.
     server.stop()
+
+
+def test_it_listens_on_loopback_alone(first_run):
+    sockets = psutil.Process(first_run.process.pid).net_connections()
+    assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
 def test_the_first_run_makes_a_private_folder_and_a_link_that_works_once(first_run):

@@ -1,4 +1,4 @@
-"""`craft serve` as it comes: signed in, with all rules, projections and search, and syncing each commit."""
+"""`craft serve` as it comes: signed in, with all rules and projections, and syncing each commit."""
 
 import json
 from contextlib import contextmanager
