@@ -3,15 +3,17 @@
 They go straight to the driver, on Django's connection and within its transaction.
 """
 
+import sqlite3
 from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import chain
+from types import NoneType
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connections
 
 # Few sizes make few different statements, which SQLite then keeps compiled.
 _SQLITE_ROWS_PER_STATEMENT = (1, 2, 3, 4, 5, 6, 7, 8, 16, 24, 32, 40, 48, 64, 128)
@@ -19,6 +21,10 @@ _SQLITE_ROWS_PER_STATEMENT = (1, 2, 3, 4, 5, 6, 7, 8, 16, 24, 32, 40, 48, 64, 12
 _BEGIN_POSTGRES_READ = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
 )
+
+# Or the driver looks in vain for a way to adapt each of these values, which costs more than storing it.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(NoneType, lambda _: None)
 
 _decode_lines = msgspec.json.Decoder().decode_lines
 
@@ -95,9 +101,25 @@ def insert_all(*tables: Rows, provided: Rows | None = None) -> bool:
     return True
 
 
+@contextmanager
+def atomic() -> Iterator[None]:
+    """A cheaper `transaction.atomic`, within which the ORM may only read. It joins an open transaction."""
+    if _is_in_transaction():
+        yield
+        return
+    execute("BEGIN" if is_postgres() else "BEGIN IMMEDIATE")
+    try:
+        yield
+    except BaseException:
+        with suppress(OperationalError):  # After some failures, SQLite has rolled back by itself.
+            execute("ROLLBACK")
+        raise
+    execute("COMMIT")
+
+
 def brief_write() -> AbstractContextManager[None]:
-    """For reads and one `insert_all`. On PostgreSQL that is one statement, which saves the transaction."""
-    return nullcontext() if is_postgres() else transaction.atomic()
+    """For reads and one `insert_all`. On PostgreSQL that is one statement, which needs no transaction."""
+    return nullcontext() if is_postgres() else atomic()
 
 
 @contextmanager
@@ -118,6 +140,13 @@ def tune_for_appends() -> None:
     if not is_postgres():
         execute("PRAGMA temp_store=MEMORY")  # Or each statement copies the pages that it changes to a file.
         execute("PRAGMA cache_size=-2000")
+
+
+def _is_in_transaction() -> bool:
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.in_atomic_block or (driver := database.connection) is None:
+        return database.in_atomic_block
+    return bool(driver.info.transaction_status if is_postgres() else driver.in_transaction)
 
 
 def _run(statement: str, params: Sequence[Any], keep_plan: bool = False) -> list[Any]:

@@ -28,7 +28,7 @@ class Hub:
 
     def publish(self, broadcast: Broadcast) -> None:
         """From any thread, after the commit. A process that serves nobody leaves it to the others' polls."""
-        if self._loop and not self._loop.is_closed():
+        if self._loop and not self._loop.is_closed() and (broadcast.updates or broadcast.wakes):
             self._loop.call_soon_threadsafe(self._publish, broadcast)
 
     def wake(self, topic: str, key: str = "") -> None:

@@ -1,24 +1,22 @@
-"""Stores what a batch has decided, in a few statements, and broadcasts it after the commit."""
+"""Stores what a batch has decided, in a few statements."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 from django.conf import settings
-from django.db import transaction
 from msgspec.structs import replace
 
 from events_app import log, sql
-from events_app.delivery.hub import hub
 from events_app.delivery.relay import Broadcast
 from events_app.delivery.shaping import merge_deltas
 from events_app.delivery.updates import Position, Update
 from events_app.log import EventRow, PieceRow, StreamRow, entry_of
 from events_app.sql import Rows
-from sessions_app.models import Blob, Message
 from sessions_app.rules import turns
-from sessions_app.rules.records import Changes, Records, event_key
+from sessions_app.rules.records import BlobContent, Changes, Records, event_key
 from sessions_app.rules.state import SessionState
 from sessions_app.store import rows, topics
 from sessions_app.store.heads import Head
@@ -41,8 +39,14 @@ class Pending(msgspec.Struct):
         return cls(stored, state, state, Changes(records))
 
 
-def flush(sessions: Iterable[Pending], now: int, assumed: Sequence[StreamRow] = ()) -> list[Head]:
-    """Returns the heads as they are now. The sessions are either locked, or their heads `assumed`."""
+class Flushed(NamedTuple):
+    heads: list[Head]
+    # For after the commit.
+    broadcast: Broadcast
+
+
+def flush(sessions: Iterable[Pending], now: int, assumed: Sequence[StreamRow] = ()) -> Flushed:
+    """The sessions are either locked, or their heads `assumed`."""
     batch, heads = _Batch(now), []
     for pending in sessions:
         if pending.changes.envelopes or pending.state != pending.before:
@@ -50,7 +54,7 @@ def flush(sessions: Iterable[Pending], now: int, assumed: Sequence[StreamRow] = 
         elif pending.stored:
             heads.append(Head(pending.stored, pending.state))
     batch.store(assumed)
-    return heads
+    return Flushed(heads, batch.broadcast)
 
 
 class _Batch:
@@ -78,7 +82,7 @@ class _Batch:
         return head
 
     def store(self, assumed: Sequence[StreamRow]) -> None:
-        with transaction.atomic(savepoint=False) if self.afterwards else nullcontext():
+        with sql.atomic() if self.afterwards else nullcontext():
             is_stored = log.append(
                 self.streams,
                 self.events,
@@ -93,8 +97,6 @@ class _Batch:
                 raise Outdated
             for statement in self.afterwards:
                 statement()
-        if self.streams:
-            transaction.on_commit(partial(hub.publish, self.broadcast))
 
     def _add_log(self, pending: Pending) -> StreamRow:
         state, stored = pending.state, pending.stored
@@ -134,12 +136,9 @@ class _Batch:
             if message:
                 self.messages.append(rows.message_row(session_id, message))
             else:
-                self.afterwards.append(
-                    Message.objects.filter(session=session_id, message_id=message_id).delete
-                )
+                self.afterwards.append(partial(_drop_message, session_id, message_id))
         for blob_id, content in pending.changes.blobs.items():
-            blob = Blob(session_id=session_id, blob_id=blob_id, size=len(content.data), **content._asdict())
-            self.afterwards.append(partial(Blob.objects.bulk_create, [blob], ignore_conflicts=True))
+            self.afterwards.append(partial(_store_blob, session_id, blob_id, content))
 
     def _add_summary(self, pending: Pending) -> None:
         before, state = pending.before, pending.state
@@ -183,3 +182,17 @@ class _Batch:
                 rows.ReadMarkRow(user_id, session_id, session.answer_seq, session.answer_id, self.now)
             )
         return marks
+
+
+def _drop_message(session_id: str, message_id: str) -> None:
+    sql.execute(
+        f"DELETE FROM {rows.MESSAGES} WHERE session_id = %s AND message_id = %s", session_id, message_id
+    )
+
+
+def _store_blob(session_id: str, blob_id: str, content: BlobContent) -> None:
+    sql.execute(
+        f"INSERT INTO {rows.BLOBS} (session_id, blob_id, size, data, mime_type, name)"
+        " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
+        *(session_id, blob_id, len(content.data), content.data, content.mime_type, content.name),
+    )

@@ -8,9 +8,16 @@ from events_app.types.session_events import Envelope
 from sessions_app import models
 from sessions_app.rules.state import SessionState
 
-SESSIONS, MESSAGES, USAGE, READ_MARKS, VIEWERS = (
+SESSIONS, MESSAGES, BLOBS, USAGE, READ_MARKS, VIEWERS = (
     model._meta.db_table
-    for model in (models.Session, models.Message, models.UsageRecord, models.ReadMark, models.Viewer)
+    for model in (
+        models.Session,
+        models.Message,
+        models.Blob,
+        models.UsageRecord,
+        models.ReadMark,
+        models.Viewer,
+    )
 )
 
 _SPENDING = (events.Complete, events.UsageUpdate)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from django.db import connection, transaction
 from msgspec import Struct
@@ -10,11 +11,12 @@ from msgspec import Struct
 from events_app import log, sql
 from events_app.clock import now_ms
 from events_app.database import OUTAGES, refusal_for
+from events_app.delivery.hub import hub
 from events_app.log import StreamRow
 from events_app.types.refusals import Refusal
 from events_app.writer import Writer
 from sessions_app.rules.decide import AddMessages, Create, Input, PublishEvents, decide, state_before_creation
-from sessions_app.store.flushing import Outdated, Pending, flush
+from sessions_app.store.flushing import Flushed, Outdated, Pending, flush
 from sessions_app.store.heads import Head, RecentHeads
 from sessions_app.store.records import StoredRecords
 
@@ -25,10 +27,7 @@ class Job(Struct, frozen=True):
     given: Input
 
 
-class _Outcome(NamedTuple):
-    results: list[Any]
-    heads: list[Head]
-
+_Outcome = tuple[list[Any], Flushed]
 
 _recent = RecentHeads()
 
@@ -36,16 +35,23 @@ _recent = RecentHeads()
 def commit(jobs: list[Job]) -> list[Any]:
     session_ids = {job.session_id for job in jobs}
     if connection.in_atomic_block:
+        results, flushed = _commit_under_locks(jobs, session_ids)
         # Its caller may yet roll it back, so there is nothing to remember.
-        return _commit_under_locks(jobs, session_ids).results
+        transaction.on_commit(partial(hub.publish, flushed.broadcast))
+    else:
+        results, flushed = _commit_on_recent(jobs, session_ids) or _commit_under_locks(jobs, session_ids)
+        hub.publish(flushed.broadcast)
+        _recent.keep(flushed.heads)
+    # Only now, since a failure on an outdated head is none to report.
+    return [refusal_for(result) if isinstance(result, Exception) else result for result in results]
 
-    outcome, heads = None, _recent.take(session_ids)
+
+def _commit_on_recent(jobs: list[Job], session_ids: set[str]) -> _Outcome | None:
+    heads = _recent.take(session_ids)
     if len(heads) == len(session_ids):
         with suppress(Outdated), sql.brief_write():
-            outcome = _commit_on(heads, jobs, assumed=[head.row for head in heads])
-    outcome = outcome or _commit_under_locks(jobs, session_ids)
-    _recent.keep(outcome.heads)
-    return outcome.results
+            return _commit_on(heads, jobs, assumed=[head.row for head in heads])
+    return None
 
 
 @transaction.atomic
@@ -57,9 +63,7 @@ def _commit_on(heads: Iterable[Head], jobs: list[Job], assumed: Sequence[StreamR
     sessions = {head.row.id: Pending.of(head.state, StoredRecords(head.row.id), head.row) for head in heads}
     now = now_ms()
     results = [_decide(sessions, job, now) for job in jobs]
-    left = flush(sessions.values(), now, assumed)
-    # Only now, since a failure on an outdated head is none to report.
-    return _Outcome([refusal_for(one) if isinstance(one, Exception) else one for one in results], left)
+    return results, flush(sessions.values(), now, assumed)
 
 
 def _decide(sessions: dict[str, Pending], job: Job, now: int) -> Any:
